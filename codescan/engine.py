@@ -1,0 +1,62 @@
+"""The one path from a step to a report, shared by the guard, the offline scan and the corpus."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from codescan.analysis import Analyser, Dialect, LiveState, Outcome
+from codescan.effects import Effect, Span
+from codescan.policy import Policy
+from codescan.report import Report
+from codescan.shell.world import Launch
+
+
+class Engine:
+    """Follows one run. It is not safe to share between threads.
+
+    `dialect` is None when the executor is not known, and then both are covered. Only an `Outcome` that is given to
+    `settle` lets a reviewed step change what the engine remembers.
+    """
+
+    def __init__(self, policy: Policy, *, dialect: Dialect | None = None, workdir: str | None = None) -> None:
+        self.policy = policy
+        self._analyser = Analyser(dialect, workdir, policy.tool_signature)
+        self.judge = partial(_judge, policy, self._analyser.workdir)
+
+    def declare_tools(self, inputs: Mapping[str, Sequence[str]]) -> None:
+        """Name the agent's tools, with their arguments in order. Until then any undefined name may be a tool."""
+        self._analyser.declare_tools(inputs)
+
+    def bind_variables(self, variables: Mapping[str, object]) -> None:
+        """Note the variables that the host sent to an executor whose state cannot be read."""
+        self._analyser.bind_variables(variables)
+
+    def review(self, code: str, live: LiveState | None = None) -> Report:
+        """Judge a step. Bad input and faults become findings, so this does not raise."""
+        return self.judge(self._analyser.step(code, live))
+
+    def review_tool_call(self, name: str, arguments: Mapping[str, object]) -> Report:
+        """Judge a call that is made with real values, and what its arguments would make the tool do."""
+        return self.judge(self._analyser.tool_call(name, arguments))
+
+    def review_launch(self, launch: Launch) -> Report:
+        """Judge a process at the moment that it starts. Scripts that the run wrote are read from disk."""
+        return self.judge(self._analyser.launch(launch))
+
+    def settle(self, outcome: Outcome) -> None:
+        """Say what became of the last thing reviewed."""
+        self._analyser.settle(outcome)
+
+    def note_written(self, path: str) -> None:
+        """Remember that the run really wrote a file, with content that no scan saw."""
+        self._analyser.note_written(path)
+
+    def folded_values(self, code: str) -> dict[Span, object]:
+        """The value of each expression that always has the same one, for the resolved view. Call it before `review`.
+
+        A value is made of str (which may have holes), bytes, numbers, lists, tuples and dicts.
+        """
+        return self._analyser.folded_values(code)
+
+
+def _judge(policy: Policy, workdir: str, effects: Sequence[Effect]) -> Report:
+    return Report(tuple(effects), policy.judge(effects, workdir) if effects else ())
