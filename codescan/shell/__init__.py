@@ -1,0 +1,1 @@
+"""Command text → the argv of each command in it, and the effects that those imply."""

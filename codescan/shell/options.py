@@ -1,0 +1,150 @@
+"""Splits an argv into options and operands, the way that its program would."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from msgspec import Struct
+
+from codescan.holes import ANY, MORE, QUOTED
+from codescan.shell.option_tables import OPTIONS
+
+
+class Arguments(Struct, frozen=True):
+    """`git -C x push -fu origin` has the operands `push` and `origin`, and `has("--force")`."""
+
+    flags: frozenset[str]
+    """Every option that is given, with or without a value, under all of its names."""
+    options: tuple[tuple[tuple[str, ...], str], ...]
+    """Each value that an option was given, beside the option's names."""
+    operands: tuple[str, ...]
+    """Subcommands included. A word that is wholly unknown is an operand, and also sets `open_ended`."""
+    doubtful: frozenset[int]
+    """The indexes of operands that follow an option not in the tables, and so may really be its value."""
+    open_ended: bool
+    """An unknown word stands where it could be any option."""
+    subcommand_at: int | None
+    """Where the first operand is in the argv."""
+
+    def has(self, *names: str) -> bool:
+        return not self.flags.isdisjoint(names)
+
+    def values(self, *names: str) -> list[str]:
+        return [value for known_as, value in self.options if any(name in known_as for name in names)]
+
+    def value(self, *names: str) -> str | None:
+        """The last one given, which is the one that most programs use."""
+        values = self.values(*names)
+        return values[-1] if values else None
+
+
+class _Option(Struct, frozen=True):
+    names: tuple[str, ...]
+    needs_value: bool = False
+    may_attach_value: bool = False
+
+
+class _Syntax(Struct, frozen=True):
+    options: Mapping[str, _Option]
+    single_dash_words: bool
+    stops_at_operand: bool
+
+    def find(self, name: str) -> _Option | None:
+        """Look an option up, allowing for the abbreviations that getopt and git accept."""
+        if name in self.options or not name.startswith("--"):
+            return self.options.get(name)
+        meant = {option for known, option in self.options.items() if known.startswith(name)}
+        return meant.pop() if len(meant) == 1 else None
+
+
+@cache
+def _syntax(key: str) -> _Syntax:
+    words = OPTIONS.get(key, "").split()
+    if "inherit" in words:
+        words = OPTIONS[key.partition(" ")[0]].split() + words
+    options = {}
+    for word in words:
+        if word.startswith("-"):
+            option = _Option(tuple(word.rstrip("=?").split("|")), word.endswith("="), word.endswith("?"))
+            options.update(dict.fromkeys(option.names, option))
+    return _Syntax(options, "words" in words, "ordered" in words)
+
+
+def split(argv: Sequence[str]) -> Arguments:
+    """Read `argv`, whose first word is a program's base name."""
+    return _Splitter(argv).split()
+
+
+class _Splitter:
+    def __init__(self, argv: Sequence[str]) -> None:
+        self.argv = argv
+        self.position = 1
+        self.key = argv[0] if argv and argv[0] in OPTIONS else ""
+        self.syntax = _syntax(self.key)
+        self.flags: set[str] = set()
+        self.options: list[tuple[tuple[str, ...], str]] = []
+
+    def split(self) -> Arguments:
+        operands: list[str] = []
+        doubtful = set()
+        first_at = None
+        open_ended = options_ended = after_stranger = False
+        while self.position < len(self.argv):
+            word = self.argv[self.position]
+            self.position += 1
+            if not options_ended:
+                open_ended = open_ended or _could_be_any_option(word)
+                if word == "--":
+                    options_ended, after_stranger = True, False
+                    continue
+                if word.startswith("-") and word != "-":
+                    after_stranger = not self._read_option(word)
+                    continue
+            if after_stranger:
+                doubtful.add(len(operands))
+            after_stranger = False
+            first_at = first_at or self.position - 1
+            operands.append(word)
+            if not options_ended and f"{self.key} {word}" in OPTIONS:
+                self.key = f"{self.key} {word}"
+                self.syntax = _syntax(self.key)
+            elif self.syntax.stops_at_operand:
+                options_ended = True
+        return Arguments(
+            frozenset(self.flags), tuple(self.options), tuple(operands), frozenset(doubtful), open_ended, first_at
+        )
+
+    def _read_option(self, word: str) -> bool:
+        """Take the word, and its value if it needs one. False when it is not known whether it does."""
+        name, equals, value = word.partition("=")
+        if word.startswith("--") or self.syntax.single_dash_words or name in self.syntax.options:
+            if self.syntax.single_dash_words and name not in self.syntax.options and name.startswith("--"):
+                self.flags.add(name)
+                name = name[1:]
+            return self._note(name, value if equals else None) or bool(equals)
+        # For a program that is not in the tables, `-name` may be one option or four.
+        self.flags.add(name)
+        known = False
+        for index, letter in enumerate(word[1:], 2):
+            option = self.syntax.find(f"-{letter}")
+            if option and (option.needs_value or option.may_attach_value):
+                return self._note(f"-{letter}", word[index:] or None)
+            if letter == "=":
+                return True
+            known = self._note(f"-{letter}", None)
+        return known
+
+    def _note(self, name: str, value: str | None) -> bool:
+        option = self.syntax.find(name)
+        names = option.names if option else (name,)
+        self.flags.update(names)
+        if value is None and option and option.needs_value and self.position < len(self.argv):
+            value = self.argv[self.position]
+            self.position += value != MORE
+        if value is not None:
+            self.options.append((names, value))
+        return option is not None
+
+
+def _could_be_any_option(word: str) -> bool:
+    name = word.partition("=")[0] if word.startswith("-") else word[:1]
+    return ANY in name or QUOTED in name or MORE in name
