@@ -1,0 +1,58 @@
+"""The `codescan` command. Each command is a module here, whose `add_parser(subparsers)` sets `run(args) -> int`."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from enum import IntEnum
+from importlib import import_module
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    Subparsers: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
+
+COMMANDS: list[str] = [
+]  # fmt: skip
+
+
+class Exit(IntEnum):
+    OK = 0
+    FAILED = 1
+    """Something was denied, or a case failed."""
+    BAD_INPUT = 2
+    NO_CODE = 3
+
+
+class UsageError(Exception):
+    """Ends a command with this message and `Exit.BAD_INPUT`."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    args = _parser().parse_args(argv)
+    try:
+        status = int(args.run(args))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except (UsageError, OSError) as error:
+        print(f"codescan: {error}", file=sys.stderr)
+        return Exit.BAD_INPUT
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="codescan", description="Work out what agent-written Python would do, and judge it by a policy."
+    )
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        import_module(f"{__name__}.{name}").add_parser(subparsers)
+    return parser
