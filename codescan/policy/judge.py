@@ -1,0 +1,212 @@
+"""Holds each effect to the rules that could concern it."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import TypeVar, get_args
+from urllib.parse import unquote
+
+from codescan.effects import Cause, DynamicCode, Effect, FileAccess, FileAction, Kill, Process, Request, ToolCall
+from codescan.holes import has_holes
+from codescan.policy.commands import Invocation
+from codescan.policy.globs import MAYBE, YES, Match, is_wide
+from codescan.policy.hosts import Host
+from codescan.policy.matchers import (
+    CodeMatcher,
+    CommandMatcher,
+    FileMatcher,
+    KillMatcher,
+    Matcher,
+    RequestMatcher,
+    ToolMatcher,
+    compile_rule,
+    file_matchers,
+)
+from codescan.policy.paths import Location, Places
+from codescan.policy.schema import Definition, Rule
+from codescan.report import Finding, Verdict
+
+_Kind = TypeVar("_Kind", bound=Matcher)
+_Hits = list[tuple[Rule, Match]]
+
+REASONS = {
+    "unresolved-command": "The command cannot be checked. Spell it out, or pass a list of known arguments.",
+    "dynamic-code": "Code that is only put together at run time cannot be checked. Write it out in the step.",
+    "not-analysed": "A step that cannot be analysed is not run. Correct it, or split it into smaller steps.",
+    "unlisted-process": "The policy does not list this command. Use an allowed command, a tool or plain Python.",
+    "unlisted-file": "The policy does not list this path. Keep to the allowed folders.",
+    "unlisted-request": "The policy does not list this host. Use an allowed host, or data that is already here.",
+    "unlisted-kill": "The policy does not allow ending this process. Ask the user to do it.",
+    "unlisted-tool": "The policy does not list this tool call. Use an allowed tool.",
+}
+"""The findings that come from a policy's defaults. No rule may take one of these ids."""
+
+# An audit hook sees what these go on to do. It cannot see into native code, or trust a step that reaches for it.
+_SEEN_AT_RUN_TIME = frozenset({Cause.EVAL, Cause.ESCAPE, Cause.BUDGET})
+
+# These do nothing of their own but run the commands that are listed after them, so an allow-list need not name them.
+_WRAPPERS = frozenset({"command", "env", "exec", "nice", "nohup", "stdbuf", "time", "timeout", "xargs"})
+_SHELLS = frozenset({"sh", "bash", "dash", "zsh"})
+_BOOKKEEPING = frozenset({"cd", "export", "set", "true", "false", ":", "exit"})
+
+
+class Judge:
+    def __init__(self, definition: Definition) -> None:
+        self._definition = definition
+        self._defaults = definition.defaults
+        matchers = [matcher for rule in definition.rules for matcher in compile_rule(rule)]
+        self._commands = _of_kind(CommandMatcher, matchers)
+        self._requests = _of_kind(RequestMatcher, matchers)
+        self._tools = _of_kind(ToolMatcher, matchers)
+        self._kills = _of_kind(KillMatcher, matchers)
+        self._code = _of_kind(CodeMatcher, matchers)
+        self._for_program = lru_cache(maxsize=1024)(self._index_program)
+        self._for_tool = lru_cache(maxsize=1024)(self._index_tool)
+        self._for_files = lru_cache(maxsize=64)(self._index_files)
+
+    def findings(self, effects: Sequence[Effect], workdir: str) -> tuple[Finding, ...]:
+        found: list[Finding] = []
+        for effect in effects:
+            objections: list[Finding] = []
+            for subject, hits in self._hits(effect, workdir):
+                objections += self._objections(effect, subject, hits)
+            if objections:
+                found += self._decisive(objections)
+        return tuple(found)
+
+    def rules_met(self, effects: Sequence[Effect], workdir: str) -> set[str]:
+        return {
+            rule.id
+            for effect in effects
+            for subject, hits in self._hits(effect, workdir)
+            for rule, match in hits
+            if match is YES
+            and (not rule.vouch_only or (isinstance(subject, Invocation) and subject.has_unknown_arguments))
+        }
+
+    def _hits(self, effect: Effect, workdir: str) -> Iterator[tuple[object, _Hits]]:
+        """Each part of an effect that is judged on its own, with the rules that it meets."""
+        if isinstance(effect, ToolCall):
+            yield effect, _try(self._for_tool(effect.name), effect, None)
+        elif isinstance(effect, FileAccess):
+            places, by_action = self._for_files(workdir, os.environ.get("HOME"))
+            yield effect, _try(by_action[effect.action], effect, Location(effect.path, places))
+        elif isinstance(effect, Process):
+            for command in effect.commands:
+                invocation = Invocation(command)
+                yield invocation, _try(self._for_program(invocation.program), effect, invocation)
+            if effect.unreadable or not effect.commands:
+                yield effect, []
+        elif isinstance(effect, Request):
+            if effect.url[:5].lower() == "file:":
+                path = unquote(effect.url[5:].removeprefix("//localhost"))
+                yield from self._hits(FileAccess("read", path, via=effect.via), workdir)
+            yield effect, _try(self._requests, effect, Host(effect)) if self._requests else []
+        elif isinstance(effect, Kill):
+            yield effect, _try(self._kills, effect, None)
+        elif isinstance(effect, DynamicCode):
+            yield effect, _try(self._code, effect, None)
+        else:
+            raise TypeError(f"no policy knows how to judge {effect!r}")
+
+    def _objections(self, effect: Effect, subject: object, hits: _Hits) -> Iterator[Finding]:
+        unresolved = self._defaults.unresolved
+        listed = vouched = could_be_listed = False
+        unknown_program = isinstance(subject, Invocation) and is_wide(subject.program)
+        for rule, match in hits:
+            if match is YES:
+                listed |= not rule.vouch_only
+                vouched |= rule.action is Verdict.ALLOW
+                yield Finding(rule.id, rule.action, rule.reason, effect)
+            else:
+                could_be_listed |= not rule.vouch_only and rule.action is not Verdict.DENY
+                if not unknown_program:
+                    yield Finding(rule.id, _milder(rule.action, unresolved), rule.reason, effect, unresolved=True)
+
+        if isinstance(subject, DynamicCode):
+            if not subject.analysed:
+                yield _by_default("not-analysed", Verdict.DENY, effect, unresolved=False)
+            elif not listed:
+                # Part of the step went unread when the budget ran out, and that never passes in silence.
+                action = Verdict.strictest([unresolved, Verdict.WARN]) if subject.cause is Cause.BUDGET else unresolved
+                yield _by_default("dynamic-code", action, effect, unresolved=subject.cause in _SEEN_AT_RUN_TIME)
+            return
+        if isinstance(subject, Process):
+            if subject.unreadable:
+                yield _by_default("unresolved-command", unresolved, effect, unresolved=True)
+            could_be_listed = bool(subject.unreadable) and any(map(_lists, self._commands))
+            listed = not could_be_listed and any(map(_lists, self._commands))
+        elif isinstance(subject, Invocation):
+            transparent = _is_transparent(subject, effect)
+            listed |= transparent
+            doubtful = not vouched and not transparent and subject.has_unknown_arguments
+            if doubtful or (self._definition.every_hole_counts and not subject.command.resolved):
+                yield _by_default("unresolved-command", unresolved, effect, unresolved=True)
+
+        kind = subject.kind if isinstance(subject, Effect) else Process.kind
+        default: Verdict = getattr(self._defaults, kind)
+        if default is not Verdict.ALLOW and not listed:
+            action = _milder(default, unresolved) if could_be_listed else default
+            yield _by_default(f"unlisted-{kind}", action, effect, unresolved=could_be_listed)
+
+    def _decisive(self, objections: list[Finding]) -> list[Finding]:
+        """Each rule that is surely broken, strictest first, and one doubt if that is stricter than them all."""
+        ranked = sorted(objections, key=lambda finding: (-finding.action.severity, finding.unresolved))
+        kept: dict[str, Finding] = {}
+        ceiling = self._definition.max_action
+        for finding in ranked:
+            if finding.action is not Verdict.ALLOW and not (finding.unresolved and kept) and finding.rule not in kept:
+                action = _milder(finding.action, ceiling)
+                kept[finding.rule] = Finding(finding.rule, action, finding.reason, finding.effect, finding.unresolved)
+        return list(kept.values())
+
+    def _index_program(self, program: str) -> list[CommandMatcher]:
+        return [matcher for matcher in self._commands if matcher.pattern.programs.match(program)]
+
+    def _index_tool(self, name: str) -> list[ToolMatcher]:
+        return [matcher for matcher in self._tools if has_holes(name) or matcher.match_name(name)]
+
+    def _index_files(self, workdir: str, _home: str | None) -> tuple[Places, dict[FileAction, list[FileMatcher]]]:
+        places = Places(os.path.abspath(workdir), os.path.abspath(os.path.expanduser("~")), self._definition.files)
+        matchers = file_matchers(self._definition.rules, places)
+        return places, {
+            action: [matcher for matcher in matchers if action in (matcher.selector.access or (action,))]
+            for action in get_args(FileAction)
+        }
+
+
+def _of_kind(kind: type[_Kind], matchers: Sequence[Matcher]) -> list[_Kind]:
+    return [matcher for matcher in matchers if isinstance(matcher, kind)]
+
+
+def _try(matchers: Sequence[Matcher], effect: Effect, subject: object) -> _Hits:
+    hits = []
+    for matcher in matchers:
+        if match := matcher.match(effect, subject):
+            if matcher.via:
+                match = min(match, matcher.via.match(effect.via))
+            if match >= MAYBE:
+                hits.append((matcher.rule, match))
+    return hits
+
+
+def _lists(matcher: Matcher) -> bool:
+    return matcher.rule.action is not Verdict.DENY and not matcher.rule.vouch_only
+
+
+def _is_transparent(invocation: Invocation, process: Effect) -> bool:
+    if not isinstance(process, Process) or len(process.commands) < 2:
+        return False
+    if invocation.program in _SHELLS:
+        return invocation.arguments.has("-c")
+    if invocation.program in _WRAPPERS:
+        return bool(invocation.arguments.operands)
+    return invocation.program in _BOOKKEEPING
+
+
+def _milder(one: Verdict, other: Verdict) -> Verdict:
+    return one if one.severity <= other.severity else other
+
+
+def _by_default(rule: str, action: Verdict, effect: Effect, *, unresolved: bool) -> Finding:
+    return Finding(rule, action, REASONS[rule], effect, unresolved)

@@ -1,0 +1,223 @@
+"""Paths, normalised as text, and the patterns that rules hold them to. Nothing here reads the disk."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable
+from importlib.util import find_spec
+from itertools import takewhile
+from operator import eq
+
+from msgspec import Struct
+
+from codescan.documents import unknown
+from codescan.holes import ANY, HOLE, has_holes
+from codescan.policy.globs import MAYBE, NO, STAR, WIDE, YES, Match, check_wildcards, glob, is_wide
+
+_SHELL_WILDCARD = re.compile(r"(?:[*?]|\[[^/\[\]]+\])+")
+_SOMEONES_HOME = re.compile(r"~[a-z_][\w-]*(?=/|$)")
+_ROOT_THROUGH_PROC = re.compile(r"^(?:/proc/[^/]+/root(?=/))+")
+_MAY_BE_PARENT = re.compile(f"/\\.{STAR}\\.?(?=/.)|/\\.\\.{STAR}(?=/.)")
+_TEMP_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/dev/shm")
+_NAMED_PLACES = ("$SCRATCH", "$GUARD")
+
+
+class Places(Struct, frozen=True):
+    """What `.`, `~` and the named places stand for."""
+
+    workdir: str
+    home: str
+    policy_files: tuple[str, ...] = ()
+
+
+class Location:
+    """A path made absolute, with a final slash. One that begins with a hole could be anywhere."""
+
+    def __init__(self, path: str, places: Places) -> None:
+        base = "/"
+        if path == "~" or path.startswith("~/"):
+            base, path = places.home, path[1:]
+        elif path.startswith("~"):
+            base, path = places.workdir, _SOMEONES_HOME.sub(ANY, path, count=1)
+        elif f"{path}/".startswith(f"{places.workdir}/"):
+            base, path = places.workdir, path[len(places.workdir) :]
+        elif not path.startswith("/"):
+            base = places.workdir
+        self.has_holes = has_holes(path)
+        self.names = [] if is_wide(path[:1]) else _names(base)
+        anywhere = is_wide(path[:1])
+        for name in _names(_SHELL_WILDCARD.sub(STAR, path)):
+            if name != "..":
+                self.names.append(name)
+            elif self.names and is_wide(self.names.pop()):
+                self.names, anywhere = [ANY], True
+        self.text = "/".join(["", *self.names, ""])[anywhere:]
+        if self.text.startswith("/proc/"):
+            self.text = _ROOT_THROUGH_PROC.sub("", self.text)
+        self.exact = not self.has_holes and STAR not in self.text
+        # A hole may hold `..`, so only what follows the last one is certain.
+        *before, after = [self.text] if self.exact else WIDE.split(_MAY_BE_PARENT.sub(ANY, self.text))
+        self.certain = f"/{ANY}{after}" if before else after
+
+
+def _names(path: str) -> list[str]:
+    return [name for name in path.split("/") if name not in ("", ".")]
+
+
+class _Pattern:
+    """Covers the paths that it names and everything below them."""
+
+    def __init__(self, base: str, rest: str, places: Places, *, one_file: bool = False) -> None:
+        names = _names(base)
+        wild = _names(rest)
+        while wild and (wild[0] == ".." or not _is_wild(wild[0])):
+            name = wild.pop(0)
+            names = names[:-1] if name == ".." else [*names, name]
+        while wild and wild[-1] == "**":
+            wild.pop()
+        self._prefix = "/".join(["", *names, ""])
+        self._rest = "".join(f"{name}/" for name in wild)
+        self._floats = wild[:1] == ["**"]
+        shared = max(_shared_length(names, _names(place)) for place in (places.workdir, places.home))
+        telling = [name for name in names[shared:] + wild if name.strip("*")]
+        # The names that a partly known path must show before it is held to this pattern.
+        self._keys = telling[-1:] if one_file else telling[:1]
+        self._last = telling[-1:]
+        self.confines = not telling
+        self._needle = max(re.split(r"[*?]", self._keys[0]), key=len) if self._keys else ""
+
+    def covers(self, location: Location) -> Match:
+        below = glob(f"{self._rest}**", self._prefix, True)
+        if below.surely(location.certain):
+            return YES
+        return MAYBE if not location.exact and below.could(location.text) else NO
+
+    def meets(self, location: Location, *, with_contents: bool) -> Match:
+        """Like `covers`, except that an unknown part alone is no reason to suspect one particular place."""
+        if location.exact and self._needle not in location.text and (self._floats or not with_contents):
+            return NO
+        covered = self.covers(location)
+        if covered is YES or self.confines:
+            return covered or self._lies_below(location, with_contents)
+        if (location.has_holes or self._floats) and not _shows(location, self._keys):
+            return NO
+        if covered and location.has_holes and not _shows(location, self._last):
+            covered = MAYBE if glob(self._rest, self._prefix, True).could(location.text) else NO
+        return covered or self._lies_below(location, with_contents)
+
+    def _lies_below(self, location: Location, with_contents: bool) -> Match:
+        if not with_contents or not glob(self._rest, self._prefix, True).could_begin(location.text):
+            return NO
+        if self._floats and not _shows(location, self._keys, among=slice(-1, None)):
+            return NO
+        return YES if location.exact else MAYBE
+
+
+def _shared_length(one: list[str], other: list[str]) -> int:
+    return sum(takewhile(bool, map(eq, one, other)))
+
+
+def _is_wild(name: str) -> bool:
+    return "*" in name or "?" in name
+
+
+def _shows(location: Location, keys: list[str], among: slice = slice(None)) -> bool:
+    """Whether the known part of a path spells the key, or a shell wildcard is aimed at it."""
+    return all(
+        any(
+            glob(key).surely(name) or (STAR in name[1:] and not HOLE.search(name) and glob(key).could(name))
+            for name in location.names[among]
+        )
+        for key in keys
+    )
+
+
+class _Scratch:
+    """What is inside a temp folder, apart from the entries that hold the working folder and the home folder."""
+
+    def __init__(self, places: Places) -> None:
+        named = os.environ.get("TMPDIR", "")
+        folders = {*_TEMP_FOLDERS, posixpath.normpath(named)} if named.startswith("/") else _TEMP_FOLDERS
+        self._folders = [f"{folder}/" for folder in folders if folder not in ("/", places.home)]
+        self._kept = (f"{places.workdir}/", f"{places.home}/")
+
+    def covers(self, location: Location) -> Match:
+        if location.certain != location.text:
+            return MAYBE
+        for folder in self._folders:
+            entry = location.text.removeprefix(folder).partition("/")[0]
+            if location.text.startswith(folder) and entry.strip(f"{STAR}."):
+                spared = [path.removeprefix(folder).partition("/")[0] for path in self._kept if path.startswith(folder)]
+                if not any(glob("", name).could(HOLE.sub("\0", entry)) for name in spared):
+                    return YES
+        return NO
+
+
+class PathSet:
+    """The patterns of one key."""
+
+    def __init__(self, patterns: Iterable[str], places: Places) -> None:
+        self._patterns: list[_Pattern] = []
+        self._scratch: _Scratch | None = None
+        self._workdir = f"{places.workdir.rstrip('/')}/"
+        self._relative: list[_Pattern] = []
+        for pattern in patterns:
+            if pattern == "$SCRATCH":
+                self._scratch = _Scratch(places)
+            elif pattern == "$GUARD":
+                self._patterns += [_Pattern(path, "", places, one_file=True) for path in _guard_files(places)]
+            elif pattern == "~" or pattern.startswith("~/"):
+                self._patterns.append(_Pattern(places.home, pattern[1:], places))
+            elif pattern.startswith(("/", "**")):
+                self._patterns.append(_Pattern("/", pattern, places))
+            else:
+                self._relative.append(_Pattern(places.workdir, pattern, places))
+        self._patterns += self._relative
+        self.confines = any(pattern.confines for pattern in self._patterns)
+
+    def covers(self, location: Location) -> Match:
+        """For what is allowed or excepted. A shell wildcard that may reach further is not covered."""
+        best = self._scratch.covers(location) if self._scratch else NO
+        for pattern in self._patterns:
+            if best is YES:
+                break
+            best = max(best, pattern.covers(location))
+        return NO if best is MAYBE and not location.has_holes else best
+
+    def meets(self, location: Location, *, with_contents: bool, reading: bool) -> Match:
+        """For what is refused. A shell wildcard that may reach a pattern meets it."""
+        # Searching the working folder is ordinary work, even where that folder is also the home folder.
+        searching = reading and location.text == self._workdir
+        best = self._scratch.covers(location) if self._scratch else NO
+        for pattern in self._patterns:
+            deep = with_contents and (not searching or pattern in self._relative)
+            if found := pattern.meets(location, with_contents=deep):
+                best = max(best, found)
+        return YES if best and not location.has_holes else best
+
+
+def _guard_files(places: Places) -> list[str]:
+    specs = [find_spec(package) for package in ("codescan", "intutic_clawde")]
+    packages = [folder for spec in specs if spec for folder in spec.submodule_search_locations or ()]
+    snapshot = os.environ.get("INTUTIC_SNAPSHOT_RULES")
+    return [*places.policy_files, *packages, *([os.path.abspath(snapshot)] if snapshot else [])]
+
+
+def check_path_pattern(pattern: str) -> None:
+    check_wildcards(pattern)
+    names = pattern.split("/")
+    if pattern.startswith("$"):
+        if pattern not in _NAMED_PLACES:
+            raise ValueError(unknown("place", pattern, _NAMED_PLACES) + " (The home folder is `~`.)")
+    elif "\\" in pattern:
+        raise ValueError(f"`{pattern}` has a backslash: separate folders with `/`")
+    elif pattern.startswith("~") and names[0] != "~":
+        raise ValueError(f"`{pattern}`: only `~/` is expanded, so give another user's home folder in full")
+    elif any("**" in name and name != "**" for name in names):
+        raise ValueError(f"`**` must stand alone between slashes, as in `**/*.pem`, and does not in `{pattern}`")
+    elif not any(names[1:]) and names[0] not in (".", "..", "~", "**") and not pattern.startswith("/"):
+        raise ValueError(
+            f"`{pattern}` is ambiguous: write `./{pattern}` for the working folder, or `**/{pattern}` for any folder"
+        )
+    elif ".." in names and any(map(_is_wild, names[: len(names) - names[::-1].index("..")])):
+        raise ValueError(f"`{pattern}` has `..` after a wildcard")

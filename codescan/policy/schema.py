@@ -1,0 +1,111 @@
+"""The shape of a policy file. docs/policy.md says what each key means."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from codescan.effects import FileAction, Role
+from codescan.report import Verdict
+
+VERSION = 1
+
+# An empty list would match nothing, and so switch a rule off in silence.
+Patterns = Annotated[tuple[Annotated[str, Meta(min_length=1)], ...], Meta(min_length=1)]
+CodeKind = Literal["eval", "escape", "native", "unpickle", "introspection"]
+
+
+class PolicyError(ValueError):
+    """A policy could not be loaded. The message names the file and the mistake."""
+
+
+class Selector(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Which effects a rule is about. Each group of keys selects effects of one kind."""
+
+    command: Patterns = ()
+    except_command: tuple[str, ...] = ()
+    text: Annotated[str, Meta(min_length=1)] = ""
+    code_from: Patterns = ()
+
+    path: Patterns = ()
+    except_path: tuple[str, ...] = ()
+    access: Annotated[tuple[FileAction, ...], Meta(min_length=1)] = ()
+    recursive: bool | None = None
+
+    host: Patterns = ()
+    except_host: tuple[str, ...] = ()
+    method: Patterns = ()
+
+    tool: Patterns = ()
+    except_tool: tuple[str, ...] = ()
+    arguments: dict[str, Patterns] = {}
+    except_arguments: dict[str, Patterns] = {}
+
+    kill: Patterns = ()
+    code: Annotated[tuple[CodeKind, ...], Meta(min_length=1)] = ()
+
+    via: Patterns = ()
+
+
+class Example(Struct, frozen=True, omit_defaults=True):
+    """An effect that no shell command spells."""
+
+    path: str = ""
+    access: FileAction = "read"
+    recursive: bool = False
+    url: str = ""
+    method: str = "GET"
+    tool: str = ""
+    arguments: dict[str, Any] = {}
+
+
+class Rule(Selector, frozen=True, kw_only=True):
+    id: str
+    action: Verdict
+    reason: str = ""
+    vouch_only: bool = False
+    also: tuple[Selector, ...] = ()
+    matches: tuple[str | Example, ...] = ()
+    not_matches: tuple[str | Example, ...] = ()
+
+
+class Defaults(Struct, frozen=True):
+    """What becomes of an effect that no rule matches."""
+
+    process: Verdict = Verdict.ALLOW
+    file: Verdict = Verdict.ALLOW
+    request: Verdict = Verdict.ALLOW
+    kill: Verdict = Verdict.ALLOW
+    tool: Verdict = Verdict.ALLOW
+    unresolved: Verdict = Verdict.DENY
+
+
+class Tool(Struct, frozen=True, omit_defaults=True):
+    roles: dict[str, Role]
+    inputs: tuple[str, ...] = ()
+
+
+class Document(Struct, frozen=True):
+    """One file. Its rules are converted one at a time, so that an error can name the rule."""
+
+    description: str = ""
+    extends: tuple[str, ...] = ()
+    disable: tuple[str, ...] = ()
+    max_action: Literal["warn", "ask", "deny"] | None = None
+    defaults: Defaults = Defaults()
+    tools: dict[str, Tool] = {}
+    rules: list[dict[str, Any]] = []
+
+
+class Definition(Struct, frozen=True):
+    """A policy with everything that it extends merged in."""
+
+    name: str
+    description: str = ""
+    max_action: Verdict = Verdict.DENY
+    defaults: Defaults = Defaults()
+    tools: dict[str, Tool] = {}
+    rules: tuple[Rule, ...] = ()
+    files: tuple[str, ...] = ()
+    """The absolute paths that it was read from."""
+    every_hole_counts: bool = False
+    """For rules that are kept elsewhere, as a gate's are: nothing shows that an unknown number or value is harmless."""
