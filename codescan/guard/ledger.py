@@ -1,0 +1,86 @@
+"""What is known of one step while it is judged and while it runs."""
+
+import os
+from collections import Counter
+from collections.abc import Hashable, Iterable
+
+from intutic_clawde.gate import canonical_json
+
+from codescan.effects import Effect, FileAccess, Process, Request, ToolCall
+from codescan.guard.questions import Question
+from codescan.guard.refusal import Refusal
+from codescan.report import Finding, Report, Verdict
+
+MAX_EFFECTS_KEPT = 10_000
+"""Of those seen at run time in one step. Later ones are judged and logged, but stay out of the step's report."""
+
+
+class Ledger:
+    """Keeps a step from putting one thing to the gate, or to a person, twice."""
+
+    def __init__(self, number: int, workdir: str) -> None:
+        self.number = number
+        self.effects: list[Effect] = []
+        self.findings: list[Finding] = []
+        self.deferred: list[Finding] = []
+        """The findings that wait for a real value."""
+        self.refusal: Refusal | None = None
+        """Why the step was stopped while it ran."""
+        self._workdir = workdir
+        self._seen: set[Hashable] = set()
+        self._gated: set[Hashable] = set()
+        self._approved: Counter[Hashable] | None = None
+
+    @property
+    def report(self) -> Report:
+        return Report(tuple(self.effects), tuple(self.findings))
+
+    def is_new(self, effect: Effect) -> bool:
+        return self._identity(effect) not in self._seen
+
+    def add(self, effects: Iterable[Effect], findings: Iterable[Finding]) -> None:
+        if len(self.effects) < MAX_EFFECTS_KEPT:
+            for effect in effects:
+                self.effects.append(effect)
+                self._seen.add(self._identity(effect))
+            self.findings += findings
+
+    def was_gated(self, effect: Effect, question: Question) -> bool:
+        if question.verdict is Verdict.DENY:
+            return False  # What passed may fail by now, as a manifest can that the step has rewritten.
+        if canonical_json([question.tool, question.input]) in self._gated:
+            return True
+        # The scan and the run-time check may spell one effect differently, and only the scan sees what a write holds.
+        same_thing = effect.content is None if isinstance(effect, FileAccess) else not question.stops
+        return same_thing and self._identity(effect) in self._gated
+
+    def note_gated(self, effect: Effect, question: Question) -> None:
+        self._gated.add(self._identity(effect))
+        self._gated.add(canonical_json([question.tool, question.input]))
+
+    def note_approved(self, effect: Effect) -> None:
+        self._approved = self._approved or Counter()
+        self._approved[self._approval(effect)] += 1
+
+    def spend_approval(self, effect: Effect) -> bool:
+        """One approval is for one command or call. For a file or a host, which raise many events, it lasts the step."""
+        key = self._approval(effect)
+        if not self._approved or not self._approved[key]:
+            return False
+        if not isinstance(effect, FileAccess | Request):
+            self._approved[key] -= 1
+        return True
+
+    def _approval(self, effect: Effect) -> Hashable:
+        if isinstance(effect, Request):
+            return (effect.kind, effect.host, effect.method)
+        if isinstance(effect, Process):
+            return (effect.kind, *(command.argv for command in effect.commands)) if effect.resolved else str(effect)
+        return self._identity(effect)
+
+    def _identity(self, effect: Effect) -> Hashable:
+        if isinstance(effect, FileAccess):
+            return (effect.action, os.path.normpath(os.path.join(self._workdir, effect.path)), effect.recursive)
+        if isinstance(effect, ToolCall):
+            return (effect.kind, effect.name, canonical_json(dict(effect.arguments)))
+        return (effect.kind, str(effect))

@@ -1,0 +1,130 @@
+"""The decision log: one JSON object a line."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from codescan.effects import DynamicCode, Effect, FileAccess, Kill, Process, Request, ToolCall
+from codescan.guard.mention import Mention
+from codescan.redaction import redact
+from codescan.report import Finding, Verdict
+
+FORMAT = "codescan-decisions"
+VERSION = 1
+
+Stage = Literal["step", "tool", "runtime"]
+"""Code before it runs, a tool call that is a step of its own, or something that a running step was about to do."""
+
+_EFFECTS: Mapping[str, type[Effect]] = {
+    effect.kind: effect for effect in (Process, FileAccess, Request, Kill, ToolCall, DynamicCode, Mention)
+}
+
+
+class LoggedFinding(Struct, frozen=True):
+    rule: str
+    action: Verdict
+    reason: str
+    effect: str
+
+
+class Decision(Struct, frozen=True, kw_only=True):
+    """One line of the log. A `runtime` line follows the `step` line that has the same `run` and `step`."""
+
+    format: str = FORMAT
+    version: int = VERSION
+    time: str
+    run: str
+    step: int
+    stage: Stage
+    outcome: Literal["allowed", "blocked", "held"]
+    policy: str
+    workdir: str
+    dialect: str | None = None
+    code: str | None = None
+    tool: str | None = None
+    arguments: dict[str, Any] | None = None
+    effects: tuple[dict[str, Any], ...] = ()
+    """As resolved from live state, or as seen at run time. `read_effects` turns them back into effects."""
+    deferred: tuple[int, ...] = ()
+    """Which of `effects` were left to the run-time check. Those that then happened are on `runtime` lines."""
+    findings: tuple[LoggedFinding, ...] = ()
+    message: str = ""
+    """What the model was told of a refusal."""
+
+    def read_effects(self) -> tuple[Effect, ...]:
+        """Raises ValueError for an effect that this version cannot read."""
+        return tuple(map(_read_effect, self.effects))
+
+
+def read_decision(record: object) -> Decision:
+    """Check one parsed line. Raises ValueError, with the cause."""
+    if not isinstance(record, dict) or record.get("format") != FORMAT:
+        raise ValueError(f'not a decision: it lacks "format": "{FORMAT}"')
+    if record.get("version") != VERSION:
+        raise ValueError(f"decision log version {record.get('version')!r} is not supported, only version {VERSION}")
+    try:
+        return msgspec.convert(record, Decision)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"malformed decision: {error}") from error
+
+
+def _read_effect(record: dict[str, Any]) -> Effect:
+    try:
+        return msgspec.convert(record, _EFFECTS[record["kind"]])
+    except (KeyError, TypeError, msgspec.ValidationError) as error:
+        raise ValueError(f"malformed effect of kind {record.get('kind')!r}: {error}") from error
+
+
+def effect_record(effect: Effect) -> dict[str, Any]:
+    record = {"kind": effect.kind, **msgspec.to_builtins(effect)}
+    record.pop("content", None)  # No rule reads it, and it can be a whole file.
+    if isinstance(effect, ToolCall):
+        record["arguments"] = [(name, _redacted(value, name)) for name, value in record["arguments"]]
+    return record
+
+
+def finding_record(finding: Finding) -> LoggedFinding:
+    return LoggedFinding(finding.rule, finding.action, finding.reason, str(finding.effect))
+
+
+class DecisionLog:
+    """Appends each line with one write, so that threads and processes can share a file."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = os.path.abspath(os.path.expanduser(path))
+        self._append(b"")  # A log that cannot be written is an error now, not in the middle of a run.
+
+    def write(self, decision: Decision) -> None:
+        record = msgspec.to_builtins(decision)
+        for field in ("code", "arguments", "effects", "findings", "message"):
+            record[field] = _redacted(record[field])
+        self._append(json.dumps(record, separators=(",", ":")).encode() + b"\n")
+
+    def _append(self, line: bytes) -> None:
+        with open(self.path, "ab", buffering=0, opener=_open_privately) as file:
+            if file.write(line) != len(line):
+                raise OSError(f"only part of a decision could be written to {self.path}")
+
+
+def _open_privately(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _redacted(value: Any, name: str = "") -> Any:
+    """`name` is what the value goes by, which is all that marks a password as one."""
+    if isinstance(value, str):
+        value = redact(value)
+        named = f'{name}="{value}"'
+        hidden = redact(named) if name else named
+        return hidden.removeprefix(f'{name}="').removesuffix('"')
+    if isinstance(value, dict):
+        return {redact(str(key)): _redacted(item, str(key)) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        # In an argv, the word before names the value: `--password`, `hunter2`.
+        flags = ["", *(item if isinstance(item, str) and item.startswith("--") else "" for item in value)]
+        return [_redacted(item, flag) for item, flag in zip(value, flags, strict=False)]
+    return value
