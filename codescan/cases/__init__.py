@@ -1,0 +1,1 @@
+"""Regression cases: steps, with the effects and the verdict that they must keep."""

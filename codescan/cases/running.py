@@ -1,0 +1,107 @@
+"""Runs cases through the same engine as the guard. Nothing in a case is executed."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from codescan.analysis import Dialect, Outcome
+from codescan.cases.files import WORKDIR, Case, CaseFile, CorpusError
+from codescan.engine import Engine
+from codescan.policy import Policy
+from codescan.report import Report, Verdict
+
+if TYPE_CHECKING:
+    from codescan.guard.snapshot import SnapshotJudge
+
+
+class Difference(Struct, frozen=True):
+    subject: str
+    expected: tuple[str, ...]
+    actual: tuple[str, ...]
+
+
+class Result(Struct, frozen=True):
+    case: Case
+    report: Report
+    """Of the last step."""
+    differences: tuple[Difference, ...]
+
+
+class Referee:
+    """A policy, a snapshot or both, and a tally of the rules that have been met."""
+
+    def __init__(self, policy: str | Path | Policy | None, snapshot: Path | None = None) -> None:
+        self.policy = Policy.unresolved_only() if policy is None else Policy.load(policy)
+        self.snapshot: SnapshotJudge | None = None
+        self._unmet = dict.fromkeys(rule.id for rule in self.policy.rules)
+        if snapshot:
+            from codescan.guard.snapshot import SnapshotJudge  # Intutic's package is slow to import.
+
+            self.snapshot = SnapshotJudge(snapshot)
+            self._unmet.update(dict.fromkeys(self.snapshot.rule_ids))
+        names = (
+            [f"policy {getattr(policy, 'name', policy) if isinstance(policy, Policy) else policy}"] if policy else []
+        )
+        self.name = " and ".join(names + ([f"snapshot {snapshot}"] if snapshot else []))
+
+    @property
+    def unexercised(self) -> list[str]:
+        """The rules that the last step of no case has met."""
+        return list(self._unmet)
+
+    def replay(self, steps: Sequence[str], dialect: str | None = None, workdir: str = WORKDIR) -> list[Report]:
+        """Scan the steps as one run."""
+        engine = Engine(self.policy, dialect=Dialect(dialect) if dialect else None, workdir=workdir)
+        reports = []
+        for step in steps:
+            report = engine.review(step)
+            if self.snapshot:
+                report = Report(report.effects, report.findings + self.snapshot.findings(step, report))
+            engine.settle(Outcome.REFUSED if report.verdict is Verdict.DENY else Outcome.UNKNOWN)
+            reports.append(report)
+        return reports
+
+    def run(self, case: Case) -> Result:
+        *earlier, report = self.replay(case.steps, case.dialect, case.workdir)
+        cited = {finding.rule for finding in report.findings if not finding.unresolved}
+        for rule in cited | self.policy.rules_met(report.effects, case.workdir):
+            self._unmet.pop(rule, None)
+        return Result(case, report, tuple(_differences(case, earlier, report)))
+
+
+class Referees:
+    """One referee for each policy and snapshot that a corpus names, unless the caller names another."""
+
+    def __init__(self, policy: str | None = None, snapshot: Path | None = None) -> None:
+        self._chosen = (policy, snapshot) if policy or snapshot else None
+        self.loaded: dict[tuple[str | None, ...], Referee] = {}
+
+    def of(self, file: CaseFile) -> Referee:
+        policy, snapshot = self._chosen or (file.policy, file.snapshot)
+        key = tuple(os.path.realpath(part) if isinstance(part, Path) else part for part in (policy, snapshot))
+        if key not in self.loaded:
+            try:
+                self.loaded[key] = Referee(policy, snapshot)
+            except ValueError as error:
+                raise CorpusError(str(error) if self._chosen else f"{file.path}: {error}") from None
+        return self.loaded[key]
+
+
+def _differences(case: Case, earlier: Sequence[Report], report: Report) -> Iterator[Difference]:
+    for number, scene in enumerate(earlier, 1):
+        if scene.verdict is Verdict.DENY:
+            yield Difference(f"step {number}", ("not denied, as it sets the scene",), tuple(map(str, scene.findings)))
+    if report.verdict is not case.verdict:
+        yield Difference("verdict", (case.verdict,), (report.verdict, *dict.fromkeys(map(str, report.findings))))
+    cited = tuple(dict.fromkeys(finding.rule for finding in report.findings))
+    if not set(case.rules).issubset(cited):
+        yield Difference("rules", case.rules, cited)
+    if case.effects is not None:
+        # What a command or a tool goes on to do may be listed, and need not be.
+        phrases = (str(effect) for effect in report.effects if not effect.via or str(effect) in case.effects)
+        actual = tuple(dict.fromkeys(phrases))
+        if set(actual) != set(case.effects):
+            yield Difference("effects", case.effects, actual)
