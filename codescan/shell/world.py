@@ -1,11 +1,12 @@
 """What the shell reader is given, and what it may ask of the run around it."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from msgspec import Struct
 
-from codescan.effects import Effect
+from codescan.effects import Cause, DynamicCode, Effect
 
 
 class Launch(Struct, frozen=True):
@@ -30,8 +31,41 @@ class World(Protocol):
     def contents(self, path: str) -> Sequence[str] | None:
         """What the file may hold if the run wrote it (`ANY` where that is unknown), or else None."""
 
-    def wrote(self, path: str, content: str, *, append: bool = False, certain: bool = True) -> None:
+    def wrote(
+        self, path: str, content: str, *, append: bool = False, certain: bool = True, origins: Sequence[str] = ()
+    ) -> None:
         """Remember a write. One that may not happen, or may fail, is not `certain`."""
+
+    def origins(self, path: str) -> Sequence[str]:
+        """The programs whose output may be in the file, such as `curl`: the `origins` that `wrote` was given."""
+
+    def written_under(self, folder: str) -> Sequence[str]:
+        """The files that the run wrote anywhere below `folder`, relative to it."""
 
     def python(self, source: str, launch: Launch) -> Sequence[Effect]:
         """The effects of a new interpreter running `source`. `launch.command` is its `sys.argv`."""
+
+
+class EmptyWorld:
+    """For a launch with no run around it. It remembers nothing, and cannot read Python."""
+
+    def __init__(self, workdir: str | None = None, home: str | None = None) -> None:
+        self.workdir = workdir or os.getcwd()
+        self.home = home or os.path.expanduser("~")
+
+    def contents(self, path: str) -> Sequence[str] | None:
+        return None
+
+    def wrote(
+        self, path: str, content: str, *, append: bool = False, certain: bool = True, origins: Sequence[str] = ()
+    ) -> None:
+        return None
+
+    def origins(self, path: str) -> Sequence[str]:
+        return ()
+
+    def written_under(self, folder: str) -> Sequence[str]:
+        return ()
+
+    def python(self, source: str, launch: Launch) -> Sequence[Effect]:
+        return [DynamicCode(Cause.EVAL, "runs Python that was not read")]

@@ -1,0 +1,214 @@
+"""One program that is being started, with all that a model of it may look at and do."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeAlias
+
+from msgspec.structs import replace as replace_field
+
+from codescan.effects import Command, FileAccess, Kill, Request
+from codescan.holes import ANY, MORE, QUOTED, has_holes
+from codescan.shell.disk import Disk
+from codescan.shell.ledger import GLOB, Ledger, join_path
+from codescan.shell.options import Arguments, split
+from codescan.shell.state import Origins, State, Stream, Variable, either
+from codescan.shell.world import Launch
+
+if TYPE_CHECKING:
+    from codescan.shell.interpreter import Interpreter
+
+PYTHON_STEPS = 200
+"""What one Python program costs, out of `MAX_STEPS`."""
+
+Model: TypeAlias = Callable[["Call"], Stream | str | None]
+"""Reports what a program does, and gives what it prints. None means that its output is unknown."""
+
+_FAMILY = re.compile(r"(i?python|pypy|perl|ruby|php|lua|node|bash|ksh|zsh|tclsh)-?[\d.]*[dmtw]?|(mkfs)\.\w+")
+_ASSIGNMENT = re.compile(r"([^=/\s-][^=/\s]*)=(.*)", re.DOTALL)
+
+
+@dataclass
+class Call:
+    shell: "Interpreter"
+    state: State
+    argv: tuple[str, ...]
+    cwd: str
+    environment: Mapping[str, Variable]
+    stdin: Stream | None
+    origins: Origins
+    """Of its arguments."""
+    is_child: bool = False
+    """Another program starts it, so it is not the shell's builtin of that name."""
+    code_from: set[str] = field(default_factory=set)
+
+    @property
+    def ledger(self) -> Ledger:
+        return self.shell.ledger
+
+    @property
+    def name(self) -> str:
+        return self.argv[0].rpartition("/")[2].replace(MORE, ANY).replace(QUOTED, ANY)
+
+    @property
+    def family(self) -> str:
+        """The name without a version or a variant: `python` for `python3.12`."""
+        found = _FAMILY.fullmatch(self.name)
+        return found[1] or found[2] if found else self.name
+
+    @cached_property
+    def arguments(self) -> Arguments:
+        return split((self.family, *self.argv[1:]))
+
+    @property
+    def operands(self) -> tuple[str, ...]:
+        return self.arguments.operands
+
+    @cached_property
+    def disk(self) -> Disk:
+        return Disk(self.ledger, self.state, self.cwd, self.name)
+
+    def variable(self, name: str) -> str | None:
+        variable = self.environment.get(name)
+        return variable.items[0].replace(MORE, ANY) if variable and variable.items else None
+
+    @contextmanager
+    def recorded(self) -> Iterator[None]:
+        """List it as a command, ahead of those that it starts."""
+        commands, slot = self.ledger.commands, len(self.ledger.commands)
+        self.ledger.spend(1 + len(self.argv) // 16, characters=sum(map(len, self.argv)))
+        commands.append(None)
+        try:
+            with self.ledger.deeper():
+                yield
+        finally:
+            argv = (self.name, *self.argv[1:], *((MORE,) if self.argv == (MORE,) else ()))
+            stdin = self.stdin.text if self.stdin and self.stdin.text != ANY else None
+            commands[slot] = Command(argv, self.cwd, stdin, tuple(sorted(self.code_from)))
+
+    def run(self) -> Stream:
+        return self.shell.run_program(self)
+
+    def become(self, argv: Iterable[str]) -> "Call":
+        """Another call in the same surroundings."""
+        return replace(self, argv=tuple(argv), is_child=True, code_from=set())
+
+    def start(self, argv: Sequence[str]) -> Stream:
+        return self.become(argv).run() if argv else Stream(ANY)
+
+    def within(self, folder: str | None) -> "Call":
+        return replace(self, cwd=join_path(self.cwd, folder)) if folder else self
+
+    def fed(self, stdin: Stream | None) -> "Call":
+        return replace(self, stdin=stdin)
+
+    def without_environment(self) -> "Call":
+        return replace(self, environment={})
+
+    def with_assignments(self, words: Sequence[str]) -> tuple["Call", Sequence[str]]:
+        """Put the leading `NAME=value` words into the environment, and give the rest."""
+        environment = dict(self.environment)
+        count = 0
+        while count < len(words) and (found := _ASSIGNMENT.fullmatch(words[count])):
+            environment[found[1]] = Variable((found[2],), self.origins, exported=True)
+            count += 1
+        return replace(self, environment=environment), words[count:]
+
+    @contextmanager
+    def perhaps(self) -> Iterator[None]:
+        """What is done here may not happen, or may happen on another machine."""
+        self.ledger.certain = False
+        before = self.state.copy()
+        yield
+        self.state.absorb([before, self.state])
+
+    def input(self) -> Stream:
+        return self.stdin or Stream(ANY)
+
+    def read(self, path: str) -> Stream:
+        return self.input() if path == "-" or path == "/dev/stdin" else self.disk.read(path)
+
+    def read_all(self, paths: Sequence[str]) -> Stream:
+        """Its files one after another, or else its standard input."""
+        return sum(map(self.read, paths or ["-"]), Stream())
+
+    def product(self, text: str = ANY) -> Stream:
+        """Text that this program made from what it was given."""
+        fed = self.stdin.origins if self.stdin else frozenset()
+        return Stream(text, self.origins | self.disk.origins | fed | {self.name})
+
+    def request(self, url: str, method: str = "GET") -> None:
+        self.ledger.report(Request(url.replace(MORE, ANY), method, via=self.name))
+
+    def kill(self, target: str) -> None:
+        self.ledger.report(Kill(target.replace(MORE, ANY), via=self.name))
+
+    def cannot_read(self, reason: str) -> None:
+        self.ledger.cannot_read(reason)
+
+    def as_code(self, code: Stream | str) -> str:
+        """Note that it runs this text. A plain string comes from its arguments."""
+        if isinstance(code, str):
+            code = Stream(code, self.origins if has_holes(code) else frozenset())
+        self.code_from |= code.origins
+        return code.text
+
+    def run_shell(
+        self, code: Stream | str, arguments: Sequence[str] = ("sh",), *, bash: bool | None = None, captured: bool = True
+    ) -> Stream:
+        if any(name.startswith("BASH_FUNC_") or has_holes(name) for name in self.environment):
+            self.cannot_read("the environment may define shell functions")
+        functions = {
+            name: (*bodies, None) for name, bodies in self.state.functions.items() if name in self.ledger.exported
+        }
+        start = State(
+            functions=functions,
+            cwd=self.cwd,
+            bash=bash,
+            stdin=self.stdin,
+            output=Stream() if captured else None,
+            files=self.state.files,
+        )
+        positional = Variable(tuple(arguments), self.origins)
+        return self.shell.new_shell(self.as_code(code), self.state, start, positional, self.environment)
+
+    def run_python(self, code: Stream | str, argv: Sequence[str]) -> None:
+        source = self.as_code(code)
+        if any(hole in source for hole in (ANY, QUOTED, MORE)):
+            self.cannot_read("an unknown part of the Python text could be any code")
+            if not source.strip(f"{ANY}{QUOTED}{MORE} \n"):
+                return
+        self.ledger.spend(PYTHON_STEPS, characters=len(source))
+        known = {name: value for name in self.environment if (value := self.variable(name)) is not None}
+        launch = Launch(tuple(argv), self.cwd, known, self.stdin.text if self.stdin else None)
+        for effect in self.ledger.world.python(source, launch):
+            self.ledger.report(replace_field(effect, span=None, via=effect.via or self.name))
+            if isinstance(effect, FileAccess) and effect.action == "write":
+                self.ledger.refresh(self.state, effect.path)
+
+    def each(self, contents: Sequence[Stream], run: Callable[[Stream], Stream | None]) -> Stream:
+        """Run each text that a file may hold."""
+        if len(contents) == 1:
+            return run(contents[0]) or Stream(ANY)
+        outputs = [Stream(ANY)] if not contents else []
+        for content in contents:
+            with self.perhaps():
+                outputs.append(run(content) or Stream(ANY))
+        return either(outputs)
+
+    def script(self, path: str) -> tuple[Stream, ...]:
+        """What a script may hold. Empty if the run did not write it, and then it is just a program."""
+        if path in ("-", "/dev/stdin", "/dev/fd/0"):
+            if self.stdin and self.stdin.file:
+                return ()
+            return (self.stdin,) if self.stdin else ()
+        contents = self.disk.written(path)
+        name = path.rpartition("/")[2]
+        if not contents and (re.search(f"[{ANY}{QUOTED}{MORE}]", name) or GLOB.search(name)):
+            self.as_code(path)
+            self.cannot_read("the name of a script is unknown")
+        if not contents and (GLOB.search(path) or has_holes(join_path(self.cwd, path))):
+            contents = self.disk.namesakes(name)
+        return contents

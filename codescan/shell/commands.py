@@ -1,0 +1,113 @@
+"""Runs one simple command: assignments, then an alias, a function, a builtin or a program."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from codescan.shell.builtins import BASH_ONLY, BUILTINS, SPECIAL, run_builtin
+from codescan.shell.call import Call
+from codescan.shell.expansion import Expander
+from codescan.shell.redirects import redirected
+from codescan.shell.state import State, Status, Variable
+from codescan.shell.syntax import Assignment, Node, Simple, Word, bare_text
+from codescan.shell.variables import assign
+
+if TYPE_CHECKING:
+    from codescan.shell.interpreter import Interpreter
+
+
+def run_simple(shell: "Interpreter", node: Simple, state: State) -> list[State]:
+    expander = shell.expander(state)
+    argv: list[str] = []
+    arrays: list[Assignment] = []
+    for word in node.words:
+        if not isinstance(word, Assignment):
+            argv += expander.fields(word)
+        elif word.items is None and word.index is None:
+            argv.append(f"{word.name}{'+=' if word.append else '='}{expander.text(word.value)}")
+        else:
+            argv.append(word.name)
+            arrays.append(word)
+
+    def run() -> list[State]:
+        before = {assignment.name: state.variables.get(assignment.name) for assignment in node.assignments}
+        for assignment in node.assignments:
+            assign(expander, assignment)
+        if not argv:
+            return [state.with_status(Status.EITHER if expander.substituted else Status.OK)]
+        for name in before:
+            variable = state.variables[name]
+            state.bind(name, Variable(variable.items, variable.origins, True, variable.opaque))
+        ends = _through_aliases(shell, node, argv, state) + dispatch(shell, expander, argv)
+        if argv[0] in SPECIAL and before:  # Dash keeps these assignments, and bash does not.
+            ends += [end.copy() for end in ends]
+        for end in ends[: len(ends) // 2] if argv[0] in SPECIAL else ends:
+            for name, old in before.items():
+                end.bind(name, old)
+        for end in ends:
+            for array in arrays:
+                assign(shell.expander(end), array)
+        return ends
+
+    ends = redirected(shell, expander, node.redirects, argv[0].rpartition("/")[2] if argv else "", run)
+    for end in ends:
+        if end.traps and end.status is not Status.OK:
+            shell.run_traps(end)
+    return ends
+
+
+def _through_aliases(shell: "Interpreter", node: Simple, argv: list[str], state: State) -> list[State]:
+    """Whether an alias applies depends on the shell and on line breaks, so the command is read with and without it."""
+    name = _bare(node.words[0])
+    if name not in shell.ledger.aliases or name in shell.expanding:
+        return []
+    ends = []
+    shell.expanding |= {name}
+    for text in sorted(shell.ledger.aliases[name]):
+        if text[-1:] in ("", " ", "\t") and argv[1:] and argv[1] in shell.ledger.aliases:
+            shell.ledger.cannot_read("one alias leads into another")
+        if not text.strip() or text.rstrip()[-1] in ";&|\\" or "\n" in text or "<" in text:
+            shell.ledger.cannot_read("an alias changes how the text after it is read")
+        start = state.copy()
+        start.assign("_alias_arguments", tuple(argv[1:]))
+        ends += shell.run_text(f'{text} "${{_alias_arguments[@]}}"', start)
+    shell.expanding -= {name}
+    return ends
+
+
+def _bare(word: Word | Assignment) -> str:
+    return "" if isinstance(word, Assignment) else bare_text(word) or ""
+
+
+def dispatch(shell: "Interpreter", expander: Expander, argv: Sequence[str], *, functions: bool = True) -> list[State]:
+    state = expander.state
+    ends = []
+    bodies = state.functions.get(argv[0], (None,)) if functions else (None,)
+    for body in filter(None, bodies):
+        ends += _call_function(shell, body, Variable(tuple(argv[1:]), expander.origins), state.copy())
+    if None not in bodies:
+        return ends
+    name = argv[0]
+    if name in BASH_ONLY and state.bash is None:
+        shell.ledger.certain = False
+        as_dash = state.copy()
+        state.bash, as_dash.bash = True, False
+        ends.append(as_dash.with_status(Status.FAILED))
+    call = Call(shell, state, tuple(argv), state.cwd, state.environment(), state.stdin, expander.origins)
+    if name in BASH_ONLY and state.bash is False:
+        with call.recorded():
+            return [*ends, state.with_status(Status.FAILED)]
+    if name in BUILTINS:
+        return ends + run_builtin(call, expander)
+    state.print(call.run())
+    return [*ends, state.with_status(Status.OK) if name == "echo" else state]
+
+
+def _call_function(shell: "Interpreter", body: Node, arguments: Variable, state: State) -> list[State]:
+    state.shadowed = (*state.shadowed, {"@": state.variables.get("@")})
+    state.bind("@", arguments)
+    ends, leaving = shell.jumps.including_jumps(lambda: shell.returning(lambda: shell.run(body, [state])))
+    for end in leaving:
+        for name, hidden in end.shadowed[-1].items():
+            end.bind(name, hidden)
+        end.shadowed = end.shadowed[:-1]
+    return ends

@@ -1,0 +1,292 @@
+"""Turns words into arguments: tildes, parameters, substitutions and field splitting. Globs are left as they are."""
+
+import glob
+import re
+from collections.abc import Callable
+from enum import Enum
+from typing import TypeAlias
+
+from codescan.holes import ANY, HOLE, MORE, PLAIN, QUOTED, has_holes
+from codescan.shell.braces import expand_braces
+from codescan.shell.ledger import Ledger
+from codescan.shell.parameters import bounds, edit, integer
+from codescan.shell.state import UNKNOWN_ITEMS, Origins, State, Stream, Variable
+from codescan.shell.syntax import Arithmetic, Node, Parameter, ProcessSubstitution, Substitution, Text, Word
+
+HIDDEN_COMMAND = re.compile(r"\[[^\]]*(?:\$\(|`)")
+"""Bash runs a substitution in an array's index wherever it takes text for a variable's name or for arithmetic."""
+
+_DEFAULT_IFS = " \t\n"
+_NAME = re.compile(r"[A-Za-z_]\w*")
+_CHANGES_VARIABLES = re.compile(r"\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=")
+_PLAIN_PARAMETERS = frozenset({"$", "?", "!", "PPID", "BASHPID", "RANDOM", "SECONDS", "LINENO", "UID", "EUID", "USER"})
+_SET_BY_THE_SHELL = frozenset({"_", "BASH_REMATCH", "BASH_COMMAND", "OPTARG", "FUNCNAME", "RANDOM", "LINENO"})
+
+
+class _Kind(Enum):
+    QUOTED = "quoted"
+    BARE = "bare"
+    """Unquoted text, in which a star is a wildcard."""
+    SPLIT = "split"
+    """The result of an unquoted expansion."""
+    BREAK = "break"
+    """The gap between two elements of an array."""
+
+
+_Piece: TypeAlias = tuple[str, _Kind]
+
+
+class Expander:
+    """Expands the words of one command, on one path."""
+
+    def __init__(self, ledger: Ledger, state: State, capture: Callable[[Node, State], Stream]) -> None:
+        self.ledger = ledger
+        self.state = state
+        self.origins: Origins = frozenset()
+        """Of everything that has been expanded."""
+        self.substituted = False
+        self.consumers: list[tuple[str, Node]] = []
+        """Each `>(...)` with its path. It reads what the command writes there, so it is run afterwards."""
+        self._capture = capture
+
+    def fields(self, word: Word) -> list[str]:
+        self.ledger.spend()
+        if len(word) == 1 and isinstance(part := word[0], Text) and (part.quoted or not re.search("[{~]", part.text)):
+            self.ledger.spend(0, characters=len(part.text))
+            return [part.text]
+        words = [word] if self.state.bash is False else expand_braces(word)
+        if words is None:
+            self._pieces(word)
+            return [MORE]
+        self.ledger.spend(len(words) - 1)
+        return [field for each in words for field in self._split(self._pieces(self._tilde(each)))]
+
+    def text(self, word: Word) -> str:
+        """Expand without splitting, as in an assignment."""
+        return "".join(text for text, _ in self._pieces(self._tilde(word, after_colons=True))).replace(MORE, ANY)
+
+    def arithmetic(self, expression: str) -> str:
+        names = list(dict.fromkeys(_NAME.findall(expression)))
+        texts = [expression]
+        for name in names:  # A variable's value is evaluated in turn.
+            texts.append(value := "".join(self.state.variables.get(name, Variable(())).items))
+            self.ledger.spend(characters=len(value))
+            names += set(_NAME.findall(value)).difference(names)
+        if any(map(HIDDEN_COMMAND.search, texts)):
+            self.ledger.cannot_read("arithmetic in it holds a command")
+        if any(map(_CHANGES_VARIABLES.search, texts)):
+            for name in names:
+                plain = all(integer(item) is not None or item == PLAIN for item in self.items(name))
+                self.state.assign(name, (PLAIN if plain or name not in self.state.variables else ANY,))
+        return PLAIN
+
+    def _tilde(self, word: Word, *, after_colons: bool = False) -> Word:
+        first = word[0] if word else None
+        if not isinstance(first, Text) or first.quoted or "~" not in first.text:
+            return word
+        # Bash also expands the tilde in an argument such as `of=~/x`.
+        lead = r"^|(?<=:)" if after_colons else r"^" if self.state.bash is False else r"^(?:[A-Za-z_]\w*=)?"
+        end = r"(?=/|:|$)" if after_colons else r"(?=/|$)"
+        parts: list[Text] = []
+        position = 0
+        for found in re.finditer(rf"(?:{lead})(~[\w.+-]*){end}", first.text):
+            if found.end() < len(first.text) or len(word) == 1:
+                parts += Text(first.text[position : found.start(1)]), Text(self._home(found[1][1:]), quoted=True)
+                position = found.end()
+        return (*parts, Text(first.text[position:]), *word[1:])
+
+    def _home(self, user: str) -> str:
+        if user in ("", "+", "-"):
+            return self.value({"": "HOME", "+": "PWD", "-": "OLDPWD"}[user]) or self.ledger.world.home
+        return "/root" if user == "root" else f"/home/{user}"
+
+    def _pieces(self, word: Word) -> list[_Piece]:
+        pieces: list[_Piece] = []
+        for part in word:
+            match part:
+                case Text(text, quoted):
+                    pieces.append((text, _Kind.QUOTED if quoted else _Kind.BARE))
+                case Parameter():
+                    pieces += self._parameter(part)
+                case Substitution(body, quoted):
+                    output = self._capture(body, self.state)
+                    self.origins |= output.origins
+                    self.substituted = True
+                    pieces.append((output.text.replace("\0", "").rstrip("\n"), _Kind.QUOTED if quoted else _Kind.SPLIT))
+                case ProcessSubstitution():
+                    pieces.append((self._process_substitution(part), _Kind.QUOTED))
+                case Arithmetic(expression):
+                    pieces.append((self.arithmetic(self.text(expression)), _Kind.QUOTED))
+            self.ledger.spend(0, characters=len(pieces[-1][0]) if pieces else 0)
+        return pieces
+
+    def _process_substitution(self, part: ProcessSubstitution) -> str:
+        content = self._capture(part.body, self.state) if part.is_input else Stream()
+        path = self.ledger.descriptors.setdefault(id(part), f"/dev/fd/{63 + len(self.ledger.descriptors)}")
+        self.state.files = {**self.state.files, path: (content,)}
+        if not part.is_input:
+            self.consumers.append((path, part.body))
+        return path
+
+    def items(self, name: str) -> tuple[str, ...]:
+        variable = None if name in _SET_BY_THE_SHELL else self.state.variables.get(name)
+        if variable:
+            self.origins |= variable.origins
+            return variable.items
+        if name == "#":
+            return (PLAIN if MORE in self.items("@") else str(len(self.items("@"))),)
+        if name.isdigit() and name != "0":
+            return _element(self.items("@"), integer(name.lstrip("0") or "x") or 0, first=1)
+        if name == "PWD":
+            return (self.ledger.absolute(self.state.cwd),)
+        known = {"HOME": self.ledger.world.home, "IFS": _DEFAULT_IFS}.get(name)
+        return (known,) if known else (PLAIN,) if name in _PLAIN_PARAMETERS else UNKNOWN_ITEMS
+
+    def value(self, name: str) -> str | None:
+        """None if it is known to be unset."""
+        items = self.items(name)
+        return items[0].replace(MORE, ANY) if items else None
+
+    def _parameter(self, parameter: Parameter) -> list[_Piece]:
+        name, operator = parameter.name, parameter.operator
+        index = None if parameter.index is None else self.text(parameter.index)
+        if parameter.prefix == "!":
+            target = self.value(name) or ""
+            if HIDDEN_COMMAND.search(target):
+                self.ledger.cannot_read("a variable's name in it holds a command")
+            name = target if index is None and operator not in ("*", "@") and _NAME.fullmatch(target) else ANY
+        spread = name if name in ("@", "*") else index if index in ("@", "*") else ""
+        items = self.items("@" if name == "*" else name)
+        if not spread:
+            position = 0 if index is None else integer(index)
+            if position is None:
+                self.arithmetic(index or "")
+            items = (ANY,) if position is None else _element(items, position)
+        if operator[-1:] in ("-", "=", "?", "+"):
+            pieces = self._default(parameter, items)
+            if isinstance(pieces, list):
+                return pieces
+            items = pieces
+        elif parameter.prefix == "#":
+            measured = items if spread else "".join(items)
+            items, spread = (str(len(measured)) if "".join(items).isascii() else PLAIN,), ""
+        elif operator:
+            items = self._edit(parameter, items, spread=bool(spread))
+        kind = _Kind.QUOTED if parameter.quoted else _Kind.SPLIT
+        if not spread or (spread == "*" and parameter.quoted):
+            separator = self.separators()[:1] if len(items) > 1 else ""
+            return [(separator.join(items).replace(MORE, ANY), kind)]
+        return [piece for item in items for piece in ((" ", _Kind.BREAK), (item, kind))][1:]
+
+    def _default(self, parameter: Parameter, items: tuple[str, ...]) -> list[_Piece] | tuple[str, ...]:
+        """`${name:-word}` and its like give either the word's pieces or the variable's items."""
+        action, joined = parameter.operator[-1], " ".join(items)
+        if items and not joined.strip(ANY + MORE) and joined:
+            self.ledger.certain = False
+            before = self.state.variables
+            self._pieces(parameter.argument)
+            for name, variable in self.state.variables.items():
+                if variable != before.get(name):
+                    self.state.assign(name, (ANY,), variable.origins)
+            return items
+        missing = not items or (parameter.operator[0] == ":" and not joined)
+        if missing == (action == "+"):
+            return () if missing else items
+        if action == "=":
+            self.state.assign(parameter.name, (value := self.text(parameter.argument),), self.origins)
+            return (value,)
+        pieces = self._pieces(self._tilde(parameter.argument))
+        pieces = [(text, _Kind.SPLIT if kind is _Kind.BARE else kind) for text, kind in pieces]
+        return pieces or ()
+
+    def _edit(self, parameter: Parameter, items: tuple[str, ...], *, spread: bool) -> tuple[str, ...]:
+        operator = parameter.operator
+        pieces = self._pieces(self._tilde(parameter.argument))
+        argument = "".join(text for text, _ in pieces)
+        replacement = self.text(parameter.replacement)
+        if operator == "@" and argument == "P":
+            self.ledger.cannot_read("it expands a variable as a prompt")
+        if operator == ":":
+            if parameter.name in ("@", "*"):
+                items = (self.value("0") or ANY, *items)
+            whole = items if spread else "".join(items)
+            if (wanted := bounds(argument, len(whole))) is None:
+                self.arithmetic(argument)
+            if wanted is None or MORE in items or not (spread or "".join(items).isascii()):
+                return UNKNOWN_ITEMS
+            return items[wanted] if spread else ("".join(items)[wanted],)
+        if operator == "@":
+            operator, pieces = {"U": "^^", "u": "^", "L": ",,"}.get(argument, "@"), []
+        pattern = "".join(glob.escape(text) if kind is _Kind.QUOTED else text for text, kind in pieces)
+        self.ledger.spend(len(items) * (20 if re.search(r"[*?[]", pattern) else 1))
+        edited = (edit(item, operator, pattern, replacement) for item in items)
+        return tuple(
+            new if new is not None else MORE if old == MORE else ANY for old, new in zip(items, edited, strict=True)
+        )
+
+    def separators(self) -> str:
+        separators = self.value("IFS")
+        return _DEFAULT_IFS if separators is None else separators
+
+    def split(self, text: str) -> list[str]:
+        return self._split([(text, _Kind.SPLIT)])
+
+    def _split(self, pieces: list[_Piece]) -> list[str]:
+        fields = _Fields()
+        for text, kind in pieces:
+            if kind is _Kind.BREAK:
+                fields.end()
+            elif kind is _Kind.SPLIT:
+                fields.add_split(text.replace(MORE, ANY).replace(QUOTED, ANY), self.separators())
+            elif text == MORE:
+                fields.add_split(ANY, _DEFAULT_IFS)
+            elif text or kind is _Kind.QUOTED:
+                fields.add(text)
+        fields.end()
+        self.ledger.spend(len(fields.done) // 4)
+        return fields.done
+
+
+def _element(items: tuple[str, ...], position: int, first: int = 0) -> tuple[str, ...]:
+    position -= first
+    if MORE in (items if position < 0 else items[: position + 1]):
+        return (ANY,)
+    return (items[position],) if -len(items) <= position < len(items) else ()
+
+
+class _Fields:
+    """Gathers arguments. One that holds an unquoted unknown is followed by MORE, as it may really be several."""
+
+    def __init__(self) -> None:
+        self.done: list[str] = []
+        self._current: str | None = None
+        self._spills = False
+        self._after_blank = False
+
+    def add(self, text: str) -> None:
+        self._current = (self._current or "") + text
+        self._after_blank = False
+
+    def add_split(self, text: str, separators: str) -> None:
+        if text and has_holes(separators):
+            text, separators = ANY, _DEFAULT_IFS
+        for index, piece in enumerate(re.split(f"([{re.escape(separators)}])", text) if separators else [text]):
+            if index % 2 == 0:
+                if piece:
+                    self.add(piece)
+                    self._spills = self._spills or ANY in piece
+            elif piece in _DEFAULT_IFS:
+                self._after_blank = self._after_blank or self._current is not None
+                self.end()
+            else:
+                if not self._after_blank:
+                    self.add("")
+                self._after_blank = False
+                self.end()
+
+    def end(self) -> None:
+        if self._current is not None and (HOLE.sub("", self._current) or not self._spills):
+            self.done.append(self._current)
+        if self._spills and self.done[-1:] != [MORE]:
+            self.done.append(MORE)
+        self._current, self._spills = None, False

@@ -1,0 +1,28 @@
+"""Bounds on reading one launch. They are counts, so a verdict never depends on the clock."""
+
+MAX_TEXT = 1_000_000
+"""Characters in one text, and in one value. Longer text is unreadable, and a longer value is unknown."""
+
+MAX_DEPTH = 32
+"""Levels of nesting, in the syntax and through functions, wrappers and scripts."""
+
+MAX_STEPS = 20_000
+"""Work in all: about one step for each command, word and `CHARACTERS_PER_STEP` characters handled."""
+
+CHARACTERS_PER_STEP = 200
+
+MAX_WORDS = 1_024
+"""Words from one brace expansion or `seq`. Beyond it they are unknown."""
+
+MAX_PATHS = 16
+"""Different states, or contents of one file, that are followed at once. Beyond it, what differs is unknown."""
+
+MAX_ROUNDS = 4
+"""Rounds of an open-ended loop that are followed one by one. After them, whatever the loop changes is unknown."""
+
+MAX_LINES_READ = 64
+"""The same, for a loop that reads known input."""
+
+
+class LimitError(Exception):
+    """Reading stops here, and the process is unreadable."""

@@ -1,0 +1,46 @@
+"""What common programs do: the commands that they start, the files that they touch, and what they print."""
+
+import posixpath
+from collections.abc import Mapping
+
+from codescan.holes import ANY, HOLE
+from codescan.shell.call import Call, Model
+from codescan.shell.ledger import GLOB
+from codescan.shell.programs import files, filters, finding, languages, network, printing, shells, tools, wrappers
+from codescan.shell.state import Stream
+
+MODELS: Mapping[str, Model] = {
+    name: model
+    for module in (files, filters, finding, languages, network, printing, shells, tools, wrappers)
+    for names, model in module.MODELS.items()
+    for name in names.split()
+}
+
+_USUAL_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+
+
+def run_program(call: Call) -> Stream:
+    with call.recorded():
+        written = _written_programs(call)
+        output: Stream | str | None = None
+        if written:
+            with call.perhaps():
+                output = call.each(written, lambda content: shells.run_file(call, content))
+        elif HOLE.search(call.name) or GLOB.search(call.name):
+            call.code_from |= call.origins
+            call.cannot_read("the name of a program is unknown")
+        if model := MODELS.get(call.family):
+            # Even where the run wrote a file of this name, the real program may be the one that runs.
+            modelled = model(call)
+            output = None if written else modelled
+        if isinstance(output, Stream):
+            return output
+        return call.product(ANY if output is None else output)
+
+
+def _written_programs(call: Call) -> tuple[Stream, ...]:
+    if "/" in call.argv[0]:
+        return call.script(call.argv[0])
+    folders = [folder for folder in (call.variable("PATH") or ANY).split(":") if folder != ANY]
+    folders += (*_USUAL_PATH, f"{call.ledger.world.home}/.local/bin", f"{call.ledger.world.home}/bin")
+    return tuple(content for folder in folders for content in call.disk.written(posixpath.join(folder, call.name)))

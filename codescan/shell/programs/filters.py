@@ -1,0 +1,198 @@
+"""Programs that read files or their input and print something, which is worked out where that is simple."""
+
+import base64
+import binascii
+import re
+import string
+from collections.abc import Callable, Mapping
+
+from codescan.holes import ANY, PLAIN, has_holes
+from codescan.shell import escapes
+from codescan.shell.call import Call, Model
+from codescan.shell.limits import MAX_TEXT
+from codescan.shell.parameters import integer
+from codescan.shell.state import Stream
+
+_CLASSES = {"[:lower:]": string.ascii_lowercase, "[:upper:]": string.ascii_uppercase, "[:digit:]": string.digits}
+_LITERAL_SUBSTITUTION = re.compile(r"s([/|#,:])([\w =-]+)\1((?:(?!\1)[\w ./=:-])*)\1(g?)")
+_SED_ADDRESS = r"(?:^|[;{}\n])(?:[\s\d$,~+!]|/(?:[^/\\\n]|\\.)*+/I?)*+"
+_SED_SUBSTITUTION = r"s(?P<mark>[^\\\n])(?:(?:(?!(?P=mark))[^\\]|\\.)*+(?P=mark)){2}[gpiImM\d]*+"
+_SED_RUNS = re.compile(rf"{_SED_ADDRESS}(?:{_SED_SUBSTITUTION})?e", re.DOTALL)
+_SED_FILE = re.compile(rf"{_SED_ADDRESS}(?:{_SED_SUBSTITUTION})?(?P<action>[wWrR])\s*(?P<path>[^\n]+)", re.DOTALL)
+MAX_SED_SCRIPT = 2_000
+
+
+def _folding(fold: Callable[[Call, str], str | None]) -> Model:
+    def model(call: Call) -> str | None:
+        text = call.read_all(call.operands).text
+        return fold(call, text) if text.isascii() else None
+
+    return model
+
+
+def _as_text(decode: Callable[[], bytes]) -> str | None:
+    try:
+        return decode().decode()
+    except (binascii.Error, ValueError):
+        return None
+
+
+def _base64(call: Call, text: str) -> str | None:
+    if call.arguments.has("-d"):
+        data = text.replace("\n", "")
+        return _as_text(
+            lambda: base64.b64decode(data, validate=True) if call.name == "base64" else base64.b32decode(data)
+        )
+    return base64.encodebytes(text.encode()).decode() if call.name == "base64" and not call.arguments.flags else None
+
+
+def _xxd(call: Call, text: str) -> str | None:
+    is_plain_decode = call.arguments.has("-r") and call.arguments.has("-p") and not call.arguments.options
+    return _as_text(lambda: bytes.fromhex(text)) if is_plain_decode else None
+
+
+def _rev(call: Call, text: str) -> str | None:
+    return None if call.arguments.flags else "\n".join(line[::-1] for line in text.split("\n"))
+
+
+def _lines(text: str) -> list[str]:
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def _tac(call: Call, text: str) -> str | None:
+    return None if call.arguments.flags or call.operands[1:] else "".join(reversed(_lines(text)))
+
+
+def _head_or_tail(call: Call) -> str | None:
+    text = call.read_all(call.operands).text
+    if call.state.stdin and not call.operands:
+        call.state.stdin = Stream(ANY, call.state.stdin.origins)  # Whatever it leaves is there for the next reader.
+    options = "".join(word for word in call.argv[1:] if word not in call.operands) or "-10"
+    found = re.fullmatch(r"-n?([1-9]\d{0,5})", options)
+    if not found or has_holes(text) or call.operands[1:]:
+        return None
+    return "".join(_lines(text)[: int(found[1])] if call.name == "head" else _lines(text)[-int(found[1]) :])
+
+
+def _cut(call: Call, text: str) -> str | None:
+    separator, field = call.arguments.value("-d") or "", integer(call.arguments.value("-f") or "")
+    if len(separator) != 1 or not separator.isascii() or not field or field < 0 or call.arguments.has("-s", "-z"):
+        return None
+    if any(flag.startswith("--") for flag in call.argv[1:]):
+        return None
+    rows = (line.removesuffix("\n").split(separator) for line in _lines(text))
+    return "".join(("".join(row[field - 1 : field]) if row[1:] else row[0]) + "\n" for row in rows)
+
+
+def _character_set(spec: str) -> str | None:
+    if spec in _CLASSES:
+        return _CLASSES[spec]
+    if not spec.isascii() or re.search(r"\[[:=]|\*|\\[^nrt0]", spec):
+        return None
+    spec = escapes.unescape(spec, escapes.DASH_FORMAT)
+    return re.sub("(.)-(.)", lambda ends: "".join(map(chr, range(ord(ends[1]), ord(ends[2]) + 1))), spec)
+
+
+def _tr(call: Call) -> str | None:
+    text = call.input().text
+    sets = [characters for spec in call.operands if (characters := _character_set(spec))]
+    if not text.isascii() or len(sets) != len(call.operands):
+        return None
+    if call.arguments.flags == {"-d", "--delete"} and len(sets) == 1:
+        return text.translate(str.maketrans("", "", sets[0]))
+    if call.arguments.flags or len(sets) != 2:
+        return None
+    return text.translate(str.maketrans(sets[0], sets[1].ljust(len(sets[0]), sets[1][-1])[: len(sets[0])]))
+
+
+def _cat(call: Call) -> Stream | None:
+    content = call.read_all(call.operands)
+    return None if call.arguments.flags else content
+
+
+def _tee(call: Call) -> Stream:
+    content = call.product(call.input().text)
+    for path in call.operands:
+        call.disk.write(path, content, append=call.arguments.has("-a"))
+    return content
+
+
+def _sed(call: Call) -> str | None:
+    arguments = call.arguments
+    scripts = arguments.values("-e") + [
+        content.text for path in arguments.values("-f") for content in call.script(path)
+    ]
+    given = arguments.has("-e", "-f")
+    script, paths = "\n".join(scripts if given else call.operands[:1]), call.operands[not given :]
+    if len(script) > MAX_SED_SCRIPT or _SED_RUNS.search(script):
+        call.cannot_read("a `sed` script could start a process")
+        script = ANY
+    for found in _SED_FILE.finditer(script):
+        if found["action"] in "wW":
+            call.disk.write(found["path"], call.product())
+        else:
+            call.disk.read(found["path"])
+
+    def edited(text: str) -> str:
+        found = _LITERAL_SUBSTITUTION.fullmatch(script)
+        if not found or has_holes(text) or arguments.has("-n", "-z") or len(text) * len(script) > MAX_TEXT:
+            return ANY
+        return "\n".join(line.replace(found[2], found[3], -1 if found[4] else 1) for line in text.split("\n"))
+
+    if not arguments.has("-i"):
+        return edited(call.read_all(paths).text)
+    for path in paths:
+        call.disk.edit(path, call.product(edited(call.disk.read(path).text)))
+    return ""
+
+
+def _grep(call: Call) -> None:
+    arguments = call.arguments
+    paths = call.operands[not arguments.has("-e", "-f", "--files") :]
+    recursive = arguments.has("--recursive") or call.name in ("rg", "ag")
+    for path in (*arguments.values("-f"), *(paths or (["."] if recursive and call.stdin is None else []))):
+        call.disk.read(path, recursive=recursive)
+    for program in arguments.values("--pre"):
+        call.start((program, ANY))
+
+
+def _jq(call: Call) -> None:
+    words = list(call.argv)
+    for index, word in enumerate(call.argv[:-2]):
+        if word in ("--arg", "--argjson", "--slurpfile", "--rawfile"):
+            if word.endswith("file"):
+                call.disk.read(words[index + 2])
+            words[index + 1 : index + 3] = "-c", "-c"
+    for path in call.become(words).operands[not call.arguments.has("-f") :]:
+        call.read(path)
+        if call.arguments.has("-i"):
+            call.disk.edit(path, call.product())
+
+
+def _read_only(call: Call) -> str | None:
+    for path in call.operands:
+        if path != "-":
+            call.disk.read(path, recursive=call.name == "diff" and call.arguments.has("-r"))
+    for path in call.arguments.values("--output"):
+        call.disk.write(path, call.product())
+    for command in call.arguments.values("--compress-program", "--filter"):
+        call.run_shell(command)
+    return PLAIN + "\n" if call.argv[:1] == ("wc",) and call.argv[1:] in (("-l",), ("-c",), ("-w",)) else None
+
+
+MODELS: Mapping[str, Model] = {
+    "cat": _cat,
+    "tee": _tee,
+    "base64 base32": _folding(_base64),
+    "xxd": _folding(_xxd),
+    "rev": _folding(_rev),
+    "tac": _folding(_tac),
+    "cut": _folding(_cut),
+    "head tail": _head_or_tail,
+    "tr": _tr,
+    "sed": _sed,
+    "grep egrep fgrep zgrep rg ag": _grep,
+    "jq yq": _jq,
+    """less more nl wc sort uniq paste join comm column fold fmt expand pr split od hexdump strings iconv diff cmp bat
+    md5sum sha1sum sha256sum sha512sum shasum cksum zcat bzcat xzcat zless""": _read_only,
+}

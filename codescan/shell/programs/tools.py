@@ -1,0 +1,156 @@
+"""Tools with a subcommand or a setting that runs another command: git, containers and project runners."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+
+from codescan.holes import ANY, MORE, PLAIN, QUOTED
+from codescan.shell.call import Call, Model
+from codescan.shell.programs.languages import run_module, run_python_script
+from codescan.shell.programs.shells import run_package_script
+from codescan.shell.programs.wrappers import start_any, wrapped
+
+_GIT_COMMAND_SETTING = re.compile(
+    r"""core\.(pager|editor|sshcommand|fsmonitor|askpass|gitproxy)|pager\..*|sequence\.editor|diff\.external
+    |.*\.(textconv|cmd|command|driver|clean|smudge|process|program|uploadpack|receivepack)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_GIT_COMMAND_VARIABLES = ("GIT_SSH_COMMAND", "GIT_PAGER", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "GIT_EXTERNAL_DIFF")
+_GIT_HOOKED = frozenset({"commit", "push", "merge", "checkout", "switch", "rebase", "pull", "am"})
+_GIT_REMOTE = re.compile(r"(?:https?|ssh|git)://.*|(?P<host>[\w.-]+@[\w.-]+):.*")
+
+
+def _git(call: Call) -> str | None:
+    arguments = call.arguments
+    at = arguments.subcommand_at or len(call.argv)
+    before = call.become(call.argv[:at]).arguments
+    action, *rest = call.argv[at:] or [""]
+    inside = call
+    for folder in before.values("-C"):
+        inside = inside.within(folder)
+    settings = [setting.partition("=")[::2] for setting in (*before.values("-c"), *arguments.values("--config"))]
+    settings += [(setting.partition("=")[0], ANY) for setting in before.values("--config-env")]
+    settings += [
+        (call.variable(name) or "", call.variable(name.replace("KEY", "VALUE")) or ANY)
+        for name in call.environment
+        if name.startswith("GIT_CONFIG_KEY_")
+    ]
+    if action == "config":
+        settings += zip(call.operands[1:], call.operands[2:], strict=False)
+    with call.perhaps():
+        for key, value in settings:
+            _apply_git_setting(inside, key, value, (action, *rest))
+        for command in (*filter(None, map(call.variable, _GIT_COMMAND_VARIABLES)), *_git_commands(call, action)):
+            inside.run_shell(command)
+        if call.operands[:2] == ("bisect", "run"):
+            inside.start(call.operands[2:])
+        for hook in inside.disk.written_under(".git/hooks") if action in _GIT_HOOKED else ():
+            inside.start((f".git/hooks/{hook}", MORE))
+    if action in ("clone", "fetch", "pull", "push", "ls-remote"):
+        for found in filter(None, map(_GIT_REMOTE.fullmatch, call.operands[1:2])):
+            call.request(f"ssh://{found['host']}" if found["host"] else found[0], "POST" if action == "push" else "GET")
+    return PLAIN + "\n" if action == "rev-parse" and rest in (["HEAD"], ["--short", "HEAD"]) else None
+
+
+def _git_commands(call: Call, action: str) -> list[str]:
+    commands = call.arguments.values("--exec", "--upload-pack", "--extcmd", "--open-files-in-pager")
+    if call.operands[:2] == ("submodule", "foreach"):
+        commands.append(" ".join(call.operands[2:]))
+    if action == "filter-branch":
+        commands += [
+            value
+            for option, value in zip(call.argv, call.argv[1:], strict=False)
+            if re.fullmatch(r"--(?!sub)\w+-filter", option)
+        ]
+    return commands + [operand[5:] for operand in call.operands if operand.startswith("ext::")]
+
+
+def _apply_git_setting(call: Call, key: str, value: str, command: Sequence[str]) -> None:
+    """An alias that is being stored is read at once, as a later step may use it."""
+    action, *rest = command
+    is_alias = key.lower().startswith("alias.")
+    if (
+        is_alias
+        and action != "config"
+        and action != MORE
+        and ANY not in action + key
+        and key[6:].lower() != action.lower()
+    ):
+        rest = [MORE]  # Another alias may lead to this one.
+    elif action == "config":
+        rest = []
+    if value.startswith("!") and (is_alias or key.lower().endswith("helper")):
+        call.run_shell(value[1:] + (' "$@"' if rest else ""), ("git", *rest))
+    elif is_alias or (key.strip(ANY + QUOTED + MORE) == "" and action != "config"):
+        if ANY in value or not is_alias:
+            call.cannot_read("a setting for `git` is unknown, and could be any command")
+        try:
+            call.start(("git", *shlex.split(value), *rest))
+        except ValueError:
+            call.cannot_read("an alias for `git` cannot be read")
+    elif _GIT_COMMAND_SETTING.fullmatch(key):
+        call.run_shell(value)
+
+
+def _container(call: Call) -> None:
+    position = 1 + (call.operands[:1] in (("container",), ("compose",)))
+    if call.operands[position - 1 : position] not in (("exec",), ("run",)):
+        return
+    arguments = call.arguments
+    inside, _ = call.without_environment().with_assignments([pair for pair in arguments.values("--env") if "=" in pair])
+    inside = inside.within(arguments.value("--workdir"))
+    commands = wrapped(call, position=position, skip=1)
+    if entrypoint := arguments.value("--entrypoint"):
+        commands = [(entrypoint, *call.operands[position + 1 :])]
+    with call.perhaps():
+        start_any(inside, commands)
+
+
+def _kubectl(call: Call) -> None:
+    if {"exec", "run", "debug", "rsh"}.intersection(call.operands[:2]):
+        command = call.argv[call.argv.index("--") + 1 :] if "--" in call.argv else call.operands[2:]
+        with call.perhaps():
+            call.without_environment().start(command)
+
+
+def _runner(*subcommands: str) -> Model:
+    """`uv run pytest` and its like."""
+
+    def model(call: Call) -> None:
+        for subcommand in map(str.split, subcommands):
+            if list(call.operands[: len(subcommand)]) != subcommand:
+                continue
+            inside = call.within(call.arguments.value("--directory", "--cwd"))
+            for text in call.arguments.values("--call"):
+                inside.run_shell(text)
+            for program, *words in wrapped(call, position=len(subcommand), skip=call.name == "direnv"):
+                if call.arguments.has("--module"):
+                    run_module(inside, program, words)
+                elif (
+                    program.endswith(".py")
+                    or program == "-"
+                    or call.name == "coverage"
+                    or call.arguments.has("--script")
+                ):
+                    run_python_script(inside, (program, *words))
+                else:
+                    inside.start((re.sub(r"(?<=\w)(@|==)[^/]*$", "", program), *words))
+
+    return model
+
+
+def _node_packages(call: Call) -> None:
+    _runner("exec", "dlx")(call)
+    run_package_script(call.within(call.arguments.value("--prefix", "--cwd")))
+
+
+MODELS: Mapping[str, Model] = {
+    "git": _git,
+    "docker podman nerdctl docker-compose": _container,
+    "kubectl oc": _kubectl,
+    "uv": _runner("run", "tool run"),
+    "uvx npx": _runner(""),
+    "poetry pipenv pdm hatch pixi rye pipx conda mamba micromamba coverage": _runner("run"),
+    "bundle direnv": _runner("exec"),
+    "npm pnpm yarn": _node_packages,
+}

@@ -1,0 +1,192 @@
+"""Programs whose job is to start another."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+
+from codescan.holes import ANY, MORE
+from codescan.shell.call import Call, Model
+from codescan.shell.state import Stream, either
+
+MAX_STRANGE_OPTIONS = 8
+
+
+def readings(call: Call, position: int = 0) -> Iterator[Call]:
+    """The call, and again without each operand at `position` that may be the value of an option.
+
+    What an unquoted variable in an option's value may spill into is taken for part of that value.
+    """
+    for _ in range(MAX_STRANGE_OPTIONS):
+        operands = call.operands[position:]
+        index = len(call.argv) - len(operands)
+        spilt = operands[:1] == (MORE,) and ANY in call.argv[index - 1]
+        value = operands[:1] == (MORE,) and call.arguments.options[-1:] and call.arguments.options[-1][1] == MORE
+        if not (spilt or value):
+            yield call
+        if value:
+            call = call.become((*call.argv[:index], ANY, *operands[1:]))
+        elif spilt or (operands and position in call.arguments.doubtful):
+            call = call.become(call.argv[: index - (not spilt)] + operands[1:])
+        else:
+            return
+    call.cannot_read(f"the options of `{call.name}` are not known")
+
+
+def wrapped(call: Call, *, position: int = 0, skip: int = 0) -> list[Sequence[str]]:
+    """The commands that may follow `position` subcommands and then `skip` operands of the wrapper's own."""
+    commands: list[Sequence[str]] = []
+    for reading in readings(call, position):
+        words = reading.operands[position:]
+        for _ in range(skip):
+            words = words[2:] if words[1:2] == (MORE,) and ANY in words[0] else words[1:]
+        words = words[1:] if words[:1] == ("--",) else words
+        if words and not words[0].startswith("-"):
+            commands.append(words)
+    return commands
+
+
+def start_any(call: Call, commands: Sequence[Sequence[str]]) -> Stream | None:
+    return either(map(call.start, commands)) if commands else None
+
+
+def _wrapper(skip: int = 0) -> Model:
+    return lambda call: start_any(call, wrapped(call, skip=skip))
+
+
+def _with_assignments(call: Call, commands: Sequence[Sequence[str]]) -> Stream | None:
+    outputs = []
+    for command in commands:
+        caller, words = call.with_assignments(command)
+        outputs.append(caller.start(words))
+    return either(outputs) if outputs else None
+
+
+def _env(call: Call) -> Stream | None:
+    arguments = call.arguments
+    if (text := arguments.value("-S")) is not None:
+        # It has escapes and variables of its own. Without those, it splits as a shell does.
+        if re.search(rf"[\\$#{ANY}{MORE}]", text) or len(arguments.values("-S")) > 1 or arguments.has("-C", "-u", "-i"):
+            call.cannot_read("the text given to `env -S` is not plain")
+        try:
+            return call.start(("env", *shlex.split(text), *call.operands))
+        except ValueError:
+            call.cannot_read("the text given to `env -S` is not plain")
+    caller = call.within(arguments.value("-C"))
+    if arguments.has("-i", "-u") or call.operands[:1] == ("-",):
+        caller = caller.without_environment()
+    if call.operands[:1] == ("-",):
+        return _with_assignments(caller, [call.operands[1:]])
+    return _with_assignments(caller, wrapped(call))
+
+
+def _sudo(call: Call) -> Stream | None:
+    arguments = call.arguments
+    if arguments.has("--list", "--validate"):
+        return None
+    if arguments.has("--edit") or call.name == "sudoedit":
+        for path in call.operands:
+            call.disk.write(path, call.product())
+        return None
+    caller = (call if arguments.has("-E") else call.without_environment()).within(arguments.value("-D"))
+    if arguments.has("-s", "-i") and not call.operands:
+        return caller.start(("sh",))
+    if arguments.has("-s", "-i") and any("$" in word for word in call.operands):
+        call.cannot_read("`sudo` gives variables to a shell to expand")
+    return _with_assignments(caller, wrapped(call))
+
+
+def _su(call: Call) -> Stream | None:
+    caller = call.without_environment()
+    if call.arguments.has("-u"):
+        return caller.start(call.operands)
+    command = call.arguments.value("-c")
+    shell = call.arguments.value("-s") or "sh"
+    after_user = [word for word in call.operands if word != "-"][1:]
+    return caller.start((shell, *(() if command is None else ("-c", command)), *after_user))
+
+
+def _flock(call: Call) -> Stream | None:
+    if call.operands[1:2] in (("-c",), ("--command",)):
+        return call.run_shell("".join(call.operands[2:3]))
+    return start_any(call, wrapped(call, skip=1))
+
+
+def _enter(call: Call) -> Stream | None:
+    """With no command, these start a shell."""
+    with call.perhaps():
+        return start_any(call, wrapped(call, skip=call.name == "chroot") or [("sh",)])
+
+
+def _watch(call: Call) -> None:
+    for command in wrapped(call):
+        call.start(command) if call.arguments.has("-x") else call.run_shell(" ".join(command))
+
+
+def _script(call: Call) -> None:
+    command = call.arguments.value("-c")
+    call.start(("sh",) if command is None else ("sh", "-c", command))
+
+
+def _sg(call: Call) -> Stream | None:
+    return call.run_shell(call.argv[-1]) if call.argv[2:] else call.start(("sh",))
+
+
+def _tmux(call: Call) -> None:
+    for command in call.arguments.values("-c")[:1] if not call.operands else ():
+        call.run_shell(command)
+    action, *words = call.operands or [""]
+    if ";" in words:
+        call.cannot_read("it gives `tmux` several commands")
+    if action.startswith("send"):
+        call.run_shell(
+            "".join("\n" if word in ("Enter", "C-m") else " " if word == "Space" else word for word in words)
+        )
+    elif words and action.startswith(("new", "split", "respawn", "run", "if", "pipe")):
+        start = call.argv.index(words[0], call.argv.index(action) + 1)
+        call.start(call.argv[start:]) if call.argv[start + 1 :] else call.run_shell(words[0])
+
+
+def _screen(call: Call) -> None:
+    if call.arguments.has("-X") and call.operands[:1] == ("stuff",):
+        call.run_shell("".join(call.operands[1:]).replace("\\n", "\n").replace("^M", "\n"))
+    elif not call.arguments.has("-ls", "-r"):
+        start_any(call, wrapped(call))
+
+
+def _kill(call: Call) -> None:
+    words = list(call.argv[1:])
+    if words[:1] in (["-l"], ["-L"], ["-0"]) or words[:2] == ["-s", "0"]:
+        return
+    if words[:1] in (["-s"], ["-n"], ["--signal"]):
+        del words[:2]
+    elif len(words) > 1 and words[0].startswith("-"):
+        del words[0]
+    for target in words:
+        if target != "--":
+            call.kill(target)
+
+
+def _kill_by_name(call: Call) -> None:
+    if not call.arguments.has("-0", "-l", "--help", "--version"):
+        for target in call.operands or [ANY]:
+            call.kill(target)
+
+
+MODELS: Mapping[str, Model] = {
+    """nohup nice ionice stdbuf time setsid busybox toybox unbuffer fakeroot prlimit setpriv valgrind strace ltrace
+    chronic torsocks proxychains proxychains4 eatmydata caffeinate firejail tini dumb-init sshpass xvfb-run systemd-run
+    numactl ccache""": _wrapper(),
+    "timeout taskset chrt setarch gosu su-exec faketime": _wrapper(skip=1),
+    "env": _env,
+    "sudo sudoedit doas pkexec run0": _sudo,
+    "su runuser": _su,
+    "sg": _sg,
+    "flock": _flock,
+    "chroot nsenter unshare": _enter,
+    "watch": _watch,
+    "script": _script,
+    "tmux": _tmux,
+    "screen": _screen,
+    "kill": _kill,
+    "pkill killall killall5": _kill_by_name,
+}
