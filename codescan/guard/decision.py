@@ -6,6 +6,7 @@ run.check_step(code)                     # raises Refusal, whose text is for the
 run.settle(Outcome.RAN)
 """
 
+import ast
 import os
 import threading
 import uuid
@@ -78,7 +79,6 @@ class _Case(Struct, kw_only=True):
     gated: bool = False
     sight: Sight | None = None
     report: Report = Report()
-    deferred: Sequence[Effect] = ()
 
 
 class Run:
@@ -104,6 +104,14 @@ class Run:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.RLock(), name=uuid.uuid4().hex)
 
+    def answer_to(self, guard: Guard) -> None:
+        """Change the settings. Under another policy, what the analysis remembered of earlier steps is lost."""
+        with self._lock:
+            policy = guard.policy or Policy.unresolved_only()
+            if policy.definition != self.engine.policy.definition:
+                self.engine = Engine(policy, dialect=self._dialect, workdir=self.workdir)
+            self.guard = guard
+
     def check_step(self, code: str, live: LiveState | None = None, sight: Sight | None = None) -> Report:
         """Judge code before any of it runs. Follow it with `settle`."""
         with self._lock:
@@ -117,6 +125,7 @@ class Run:
         *,
         code: str | None = None,
         command: str | None = None,
+        live: LiveState | None = None,
         gated: bool = False,
     ) -> Report:
         """Judge a tool call that is a step of its own. `settle` may follow it.
@@ -134,7 +143,7 @@ class Run:
                 return report
             self.engine.settle(Outcome.REFUSED)
             if code is not None:
-                inside = self.engine.review(code).effects
+                inside = self.engine.review(code, live).effects
             else:
                 launched = self.engine.review_launch(Launch(command or "")).effects
                 inside = tuple(structs.replace(effect, via=effect.via or name) for effect in launched)
@@ -217,7 +226,9 @@ class Run:
             return  # With no policy, every refusal is on behalf of a gate, and this one does not enforce.
         released: list[Question] = []
         if case.report.effects:
-            findings = self._defer(case)
+            findings = self._defer(case, gate)
+            if findings and self._dialect is Dialect.LOCAL and case.stage == "step":
+                _check_syntax(case, gate)
             if denied := [finding for finding in findings if finding.action is Verdict.DENY]:
                 if gate and case.stage == "step" and case.code and _causes(case.report) == {Cause.SIZE}:
                     gate.ask_about_source(case.code)  # The gate has a refusal of its own for this.
@@ -230,25 +241,34 @@ class Run:
         if gate and case.stage == "step" and case.code is not None:
             gate.ask_about_source(self._text_to_match(case.code, case.report), released)
 
-    def _defer(self, case: _Case) -> Sequence[Finding]:
+    def _defer(self, case: _Case, gate: LiveGate | None) -> Sequence[Finding]:
         """Set aside what is better judged on its real value, and return the findings that stand now."""
-        report, sight = case.report, case.sight
-        if sight is not None:
-            doubted = [finding.effect for finding in report.findings if finding.unresolved]
-            case.deferred = [e for e in report.effects if (not e.resolved or e in doubted) and sight(e, report)]
-            standing: list[Finding] = []
-            for finding in report.findings:
-                waits = finding.effect in case.deferred and (finding.unresolved or finding.action is Verdict.ASK)
-                (self.step.deferred if waits else standing).append(finding)
-            case.report = Report(report.effects, tuple(standing))
-        return case.report.findings
+        report, sight, step = case.report, case.sight, self.step
+        if sight is None:
+            return report.findings
+        doubted = [finding.effect for finding in report.findings if finding.unresolved]
+        step.deferred = [
+            each for each in report.effects if (not each.resolved or each in doubted) and sight(each, report)
+        ]
+        step.awaited = [each for each in step.deferred if gate and isinstance(each, Process)]
+        standing = []
+        for finding in report.findings:
+            # A person is asked about the real value, even where the rule is sure to apply.
+            waits = finding.action is Verdict.ASK or (finding.action is Verdict.DENY and finding.unresolved)
+            if waits and finding.effect in step.deferred:
+                step.awaited.append(finding.effect)
+            else:
+                standing.append(finding)
+        case.report = Report(report.effects, tuple(standing))
+        return standing
 
     def _questions(self, case: _Case, gate: LiveGate) -> list[tuple[Effect, Question]]:
-        effects = [effect for effect in case.report.effects if effect not in case.deferred]
+        effects = [effect for effect in case.report.effects if case.sight is None or effect not in self.step.deferred]
         questions = []
         for effect, question in gate.questions(effects, case.call if case.gated else None):
             if question.rules(Verdict.DENY) == {IMAGE_RULE} and _may_write_manifest_first(effect, case):
-                case.deferred = [*case.deferred, effect]
+                self.step.deferred.append(effect)
+                self.step.awaited.append(effect)
             else:
                 questions.append((effect, question))
         return sorted(questions, key=lambda each: -each[1].verdict.severity)
@@ -296,7 +316,7 @@ class Run:
     def _refuse(self, case: _Case, refusal: Refusal, gate: LiveGate | None) -> None:
         added = [finding for finding in refusal.findings if finding not in case.report.findings]
         case.report = Report(case.report.effects, (*case.report.findings, *added))
-        if gate and refusal.origin is refusal:
+        if gate and refusal.origin is refusal and refusal.code != refusals.SYNTAX:
             source: dict[str, object] | None = None if case.code is None else {"command": case.code}
             gate.report_refusal(refusal.reason, case.call.name if case.call else None, source)
         try:
@@ -314,6 +334,7 @@ class Run:
             return
         if guard.log is None:
             return
+        deferred = self.step.deferred if case.sight and not refusal else ()
         guard.log.write(
             Decision(
                 time=datetime.now(UTC).isoformat(timespec="milliseconds"),
@@ -328,7 +349,7 @@ class Run:
                 tool=case.call.name if case.call else None,
                 arguments=dict(case.call.arguments) if case.call else None,
                 effects=tuple(map(effect_record, report.effects)),
-                deferred=tuple(index for index, effect in enumerate(report.effects) if effect in case.deferred),
+                deferred=tuple(index for index, effect in enumerate(report.effects) if effect in deferred),
                 findings=tuple(map(finding_record, report.findings)),
                 message=str(refusal or ""),
             )
@@ -338,6 +359,20 @@ class Run:
 def _causes(report: Report) -> set[Cause]:
     """Why the step as a whole could not be read."""
     return {effect.cause for effect in report.effects if isinstance(effect, DynamicCode) and not effect.analysed}
+
+
+def _check_syntax(case: _Case, gate: LiveGate | None) -> None:
+    """The local interpreter runs nothing that this Python cannot parse, and has its own words for that."""
+    if case.code is None or _causes(case.report) - {Cause.SYNTAX}:
+        return
+    try:
+        ast.parse(case.code)
+    except SyntaxError as error:
+        if gate:
+            gate.ask_about_source(case.code)
+        raise Refusal(f"SyntaxError: {error}", refusals.SYNTAX) from error
+    except (ValueError, RecursionError, MemoryError):
+        return  # The findings stand.
 
 
 def _may_write_manifest_first(deploy: Effect, case: _Case) -> bool:

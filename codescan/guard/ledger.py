@@ -22,8 +22,10 @@ class Ledger:
         self.number = number
         self.effects: list[Effect] = []
         self.findings: list[Finding] = []
-        self.deferred: list[Finding] = []
-        """The findings that wait for a real value."""
+        self.deferred: list[Effect] = []
+        """What is left to be judged on its real value."""
+        self.awaited: list[Effect] = []
+        """Those of them that would have stopped the step, or gone to the gate, had they not been deferred."""
         self.refusal: Refusal | None = None
         """Why the step was stopped while it ran."""
         self._workdir = workdir

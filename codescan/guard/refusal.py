@@ -13,6 +13,9 @@ from codescan.report import Finding
 MAX_FINDINGS_SHOWN = 5
 MAX_EFFECT_SHOWN = 500
 
+SYNTAX = "SYNTAX"
+"""The code of a refusal, in the local dialect only, for which the host has a syntax error of its own."""
+
 _BLOCKED = "[Intutic Governance] BLOCKED:"
 _NO_RESPELLING = "The action itself is judged, so spelling it another way will not help."
 _SPELL_IT_OUT = "Disguising it will not help: write it out with values that can be checked."

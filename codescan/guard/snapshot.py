@@ -32,6 +32,7 @@ class SnapshotJudge:
                 "them all. Any edit does that, a byte order mark too."
             )
         self._examiner = Examiner(rules=rules, workdir=os.getcwd())
+        self.rule_ids: tuple[str, ...] = tuple(dict.fromkeys(rule.id for rule in rules.rules))
 
     def findings(self, code: str, report: Report) -> tuple[Finding, ...]:
         """What the rules say of each effect, and then of the source where that adds a rule."""

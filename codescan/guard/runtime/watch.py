@@ -1,0 +1,135 @@
+"""Holds one run's steps to its guard while they execute."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping
+from types import FrameType
+from typing import Any
+
+from codescan.effects import Cause, DynamicCode, Effect, FileAccess, Process, Span, ToolCall
+from codescan.engine import Engine
+from codescan.guard.decision import Run
+from codescan.guard.runtime import chores, events, hook, launches
+from codescan.holes import ANY
+from codescan.report import Finding, Report, Verdict
+from codescan.shell.world import Launch
+
+MAX_TEMPORARY_FOLDERS = 1000
+
+_UNSEEN = DynamicCode(Cause.ESCAPE, "starts a process or a thread whose work cannot be watched")
+_UNSEEN_REASON = (
+    "The step also has an action whose value is not known beforehand. Work that value out in one step and use it in "
+    "the next, or use a ThreadPoolExecutor."
+)
+
+
+class Watch:
+    """`locate` gives the place in the step that this thread has reached. Without `hooked`, only tools are watched."""
+
+    def __init__(self, run: Run, locate: Callable[[], Span | None], *, hooked: bool) -> None:
+        self.run = run
+        self.hooked = hooked
+        self._locate = locate
+        self._environment = dict(os.environ)
+        self._temporary: dict[str, None] = {}
+        self._has_forked = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_environment": None}  # It holds the host's secrets.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _environment=dict(os.environ))
+
+    def sees(self, effect: Effect, report: Report) -> bool:
+        """Whether the effect will be judged again, with its real value, before it happens."""
+        calls = [call for call in report.effects if isinstance(call, ToolCall) and call.span == effect.span]
+        if isinstance(effect, ToolCall) or (calls and effect.via):
+            direct = [call.name for call in calls if not call.via]
+            return bool(direct) and all(map(self.sees_calls_to, direct))
+        # Code that cannot be read could hand its work to anything, and worker processes take theirs through a pipe.
+        return self.hooked and not isinstance(effect, DynamicCode) and not self._has_workers()
+
+    def sees_calls_to(self, tool: str) -> bool:
+        """Whether the host passes each call of this tool to `judge_call`."""
+        return False
+
+    def judge_call(self, name: str, arguments: Mapping[str, object]) -> None:
+        hook.run_as(None, self._check, lambda engine: engine.review_tool_call(name, arguments))
+
+    def on_event(self, event: str, args: tuple[Any, ...], frame: FrameType) -> None:
+        try:
+            review = self._review(event, args, frame)
+        except Exception as error:
+            review = _failing(error)
+        if review is None:
+            return
+        for effect in self._check(review).effects:
+            if isinstance(effect, FileAccess) and effect.action == "write" and not effect.via:
+                self.run.note_written(effect.path)
+
+    def _check(self, review: Callable[[Engine], Report]) -> Report:
+        return self.run.check_in_step(review, self._locate)
+
+    def _review(self, event: str, args: tuple[Any, ...], frame: FrameType) -> Callable[[Engine], Report] | None:
+        if event in events.THREAD_EVENTS:
+            return self._review_unseen()
+        if event in events.LAUNCH_EVENTS or event in events.FORK_EVENTS:
+            if launches.is_continuation(event, frame):
+                return None
+            launch = launches.launch_of(event, args, frame, self.run.workdir, self._environment)
+            if launch is None:
+                self._has_forked = True
+                return self._review_unseen()
+            return lambda engine: self._review_launch(engine, launch)
+        if event == "tempfile.mkdtemp":
+            self._note_temporary(events.text(args[0]))
+            return None
+        if event in events.FILE_EVENTS and chores.is_chore(event, args[0], frame):
+            return None
+        effects = [
+            effect
+            for effect in events.effects_of(event, args, frame, self.run.workdir)
+            if not chores.reads_installed_data(effect) and not self._removes_own_folder(effect, frame)
+        ]
+        return (lambda engine: engine.judge(effects)) if effects else None
+
+    def _review_launch(self, engine: Engine, launch: Launch) -> Report:
+        """The event does not show what is going to be written to a process, but the scan may have read that."""
+        report = engine.review_launch(launch)
+        step = self.run.step
+        in_doubt = any(isinstance(effect, Process) or effect.via for effect in step.deferred)
+        if launch.stdin == ANY and not in_doubt and not step.is_new(report.effects[0]):
+            findings = tuple(finding for finding in report.findings if not finding.unresolved)
+            return Report(tuple(e for e in report.effects if e.resolved or e is report.effects[0]), findings)
+        return report
+
+    def _review_unseen(self) -> Callable[[Engine], Report]:
+        """Out of sight, a step may do only what the scan has cleared."""
+        if not self.run.step.awaited:
+            return lambda _: Report()
+        return lambda _: Report((_UNSEEN,), (Finding("unwatchable", Verdict.DENY, _UNSEEN_REASON, _UNSEEN, True),))
+
+    def _has_workers(self) -> bool:
+        processes = sys.modules.get("multiprocessing.process")
+        return self._has_forked and processes is not None and bool(processes.active_children())
+
+    def _note_temporary(self, path: str) -> None:
+        if not os.path.lexists(path):
+            self._temporary[path] = None
+            if len(self._temporary) > MAX_TEMPORARY_FOLDERS:
+                self._temporary.pop(next(iter(self._temporary)), None)
+
+    def _removes_own_folder(self, effect: Effect, frame: FrameType) -> bool:
+        return (
+            isinstance(effect, FileAccess)
+            and effect.action == "delete"
+            and effect.path in self._temporary
+            and events.place(frame.f_back)[0] == "tempfile"
+        )
+
+
+def _failing(error: Exception) -> Callable[[Engine], Report]:
+    def review(_: Engine) -> Report:
+        raise error
+
+    return review

@@ -1,0 +1,157 @@
+"""The executor that stands in for Intutic's."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from intutic_clawde.gate import Gate
+from smolagents import LocalPythonExecutor, PythonExecutor
+from smolagents.local_python_executor import InterpreterError, PrintContainer
+from smolagents.remote_executors import RemotePythonExecutor
+
+from codescan.analysis import Dialect, Outcome
+from codescan.guard.approval import Approver
+from codescan.guard.decision import Guard, PolicySource, Run
+from codescan.guard.questions import CODE_TOOL, SHELL_TOOLS
+from codescan.guard.refusal import Refusal
+from codescan.hosts.smolagents.local import LocalWatch
+from codescan.hosts.smolagents.tools import input_names
+from codescan.report import Report
+
+
+class IntuticPythonExecutor(PythonExecutor):  # type: ignore[misc]
+    """Wraps any PythonExecutor, and refuses a step with `InterpreterError` for what the step would do.
+
+    Attributes that are not its own are read from `wrapped`, and written to it.
+
+    Args:
+        wrapped: The executor that runs what is allowed.
+        gate: An Intutic gate. By default, whichever is installed when a step comes.
+        tool_name: The name under which the gate sees a step.
+        policy: A built-in policy's name, a policy file or a `Policy`. With one, no gate is needed.
+        approve: Called with the `Finding` when the policy says `ask`. It returns True, False or "always".
+        log: A file that gets one JSON line for each decision.
+        runtime_check: With a LocalPythonExecutor, judge what is unresolved on its real value instead of refusing it.
+        ignore_prose: Keep comments, and strings that are only printed, from the gate's text match.
+        shell_tools: The tool names whose rules in the gate apply to commands, besides `tool_name`.
+    """
+
+    _OWN = frozenset({"wrapped", "_guard", "_runtime_check", "_started", "_watch"})
+    _started: Run | None
+    _watch: LocalWatch | None
+
+    def __init__(
+        self,
+        wrapped: Any,
+        *,
+        gate: Gate | None = None,
+        tool_name: str = CODE_TOOL,
+        policy: PolicySource | None = None,
+        approve: Approver | None = None,
+        log: str | os.PathLike[str] | None = None,
+        runtime_check: bool = True,
+        ignore_prose: bool = False,
+        shell_tools: Sequence[str] = SHELL_TOOLS,
+    ) -> None:
+        if isinstance(wrapped, type) or not callable(wrapped):
+            raise TypeError(f"wrapped must be an executor, such as LocalPythonExecutor([]), not {wrapped!r}")
+        self._guard = Guard(
+            policy=policy,
+            gate=gate,
+            tool_name=tool_name,
+            shell_tools=shell_tools,
+            approve=approve,
+            log=log,
+            ignore_prose=ignore_prose,
+        )
+        self._runtime_check = runtime_check
+        self.wrapped = wrapped
+
+    @property
+    def last_report(self) -> Report | None:
+        """Every effect of the latest step, those seen while it ran too. None before the first step."""
+        return self._started.step.report if self._started and self._started.step.number else None
+
+    def send_tools(self, tools: dict[str, Any]) -> None:
+        run = self._run()
+        if self._watch:
+            self.wrapped.send_tools(self._watch.guard_tools(tools))
+        else:
+            self.wrapped.send_tools(tools)
+            run.engine.declare_tools({name: input_names(tool) for name, tool in tools.items()})
+
+    def send_variables(self, variables: dict[str, Any]) -> None:
+        run = self._run()
+        self.wrapped.send_variables(variables)
+        if self._watch is None:
+            run.engine.bind_variables(variables)
+
+    def __call__(self, code_action: str) -> Any:
+        if not isinstance(code_action, str):
+            raise TypeError(f"a step must be text, not {type(code_action).__name__}")
+        run = self._run()
+        watch = self._watch
+        self._forget_output()
+        try:
+            if watch is None:
+                run.check_step(code_action)
+            else:
+                watch.check_step(code_action)
+        except Refusal as refusal:
+            raise InterpreterError(str(refusal)) from refusal.origin
+        step, outcome = run.step, Outcome.FAILED
+        try:
+            output = self.wrapped(code_action) if watch is None else watch.execute(code_action)
+            # `final_answer` ends a step wherever it is called.
+            outcome = Outcome.UNKNOWN if getattr(output, "is_final_answer", False) else Outcome.RAN
+        except (Exception, SystemExit):
+            if step.refusal is None:
+                raise
+        finally:
+            run.settle(outcome)
+        if step.refusal is not None:  # However the code dealt with it.
+            raise InterpreterError(str(step.refusal)) from step.refusal.origin
+        return output
+
+    def _answer_to(self, guard: Guard, *, runtime_check: bool) -> None:
+        self._guard, self._runtime_check = guard, runtime_check
+        if self._started:
+            self._started.answer_to(guard)
+        if self._watch:
+            self._watch.hooked = runtime_check
+
+    def _run(self) -> Run:
+        """Started on first use, so that the working folder is the one that the agent works in."""
+        if self._started is None:
+            if isinstance(self.wrapped, LocalPythonExecutor):
+                self._started = self._guard.start(Dialect.LOCAL)
+                self._watch = LocalWatch(self._started, self.wrapped, hooked=self._runtime_check)
+            else:
+                remote = isinstance(self.wrapped, RemotePythonExecutor)
+                self._started = self._guard.start(Dialect.CPYTHON if remote else None)
+        return self._started
+
+    def _forget_output(self) -> None:
+        """CodeAgent shows whatever is here beside an error, though it be the output of an earlier step or task."""
+        state = getattr(self.wrapped, "state", None)
+        if isinstance(state, dict) and "_print_outputs" in state:
+            state["_print_outputs"] = PrintContainer()
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self._OWN or name.startswith("__"):  # Copying asks an empty object for these.
+            raise AttributeError(name)
+        return getattr(self.wrapped, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "wrapped":
+            self._started = self._watch = None
+        if name in self._OWN or hasattr(type(self), name):
+            super().__setattr__(name, value)
+        else:
+            setattr(self.wrapped, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        if name in vars(self):
+            super().__delattr__(name)
+        else:
+            delattr(self.wrapped, name)

@@ -1,0 +1,95 @@
+"""Running a step under watch in smolagents' own interpreter."""
+
+import ast
+import sys
+import weakref
+from collections.abc import Mapping
+from types import FrameType, FunctionType
+from typing import Any
+
+from smolagents import LocalPythonExecutor, MultiStepAgent
+from smolagents import local_python_executor as interpreter
+from smolagents.tools import BaseTool
+
+from codescan.analysis import LiveState
+from codescan.effects import Span
+from codescan.guard.decision import Run
+from codescan.guard.refusal import SYNTAX, Refusal
+from codescan.guard.runtime import hook
+from codescan.guard.runtime.events import place, stack
+from codescan.guard.runtime.watch import Watch
+from codescan.hosts.smolagents.tools import GuardedTool, input_names
+
+_EVALUATE = (interpreter.__name__, "evaluate_ast")
+_TOP_LEVEL = (interpreter.__name__, "_execute_code")
+_FUNCTIONS = ((interpreter.__name__, "new_func"), (interpreter.__name__, "lambda_func"))
+
+# Every frame of the interpreter holds its executor's `custom_tools`, on whichever thread it runs.
+_by_custom_tools: "weakref.WeakValueDictionary[int, LocalWatch]" = weakref.WeakValueDictionary()
+
+
+class LocalWatch(Watch):
+    def __init__(self, run: Run, executor: LocalPythonExecutor, *, hooked: bool) -> None:
+        super().__init__(run, _place_in_step, hooked=hooked)
+        self._executor = executor
+        self._declared: tuple[object, object] = (None, None)
+        # A function keeps the tools of the step that made it, so one from before the guard calls them directly.
+        functions = executor.custom_tools or any(isinstance(value, FunctionType) for value in executor.state.values())
+        self._has_older_functions = "_print_outputs" in executor.state and bool(functions)
+
+    def sees_calls_to(self, tool: str) -> bool:
+        return not self._has_older_functions and isinstance((self._executor.static_tools or {}).get(tool), GuardedTool)
+
+    def guard_tools(self, tools: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: GuardedTool(name, tool, self) if callable(tool) else tool for name, tool in tools.items()}
+
+    def check_step(self, code: str) -> None:
+        executor = self._executor
+        if executor.static_tools is not self._declared[0] or self.run.engine is not self._declared[1]:
+            self._declare_tools()
+        live = LiveState(executor.state, executor.static_tools or {}, executor.custom_tools)
+        try:
+            self.run.check_step(code, live, self.sees)
+        except Refusal as refusal:
+            if refusal.code == SYNTAX:
+                interpreter.evaluate_python_code(code)  # It raises at the parse.
+            raise
+
+    def _declare_tools(self) -> None:
+        """Tools may also have reached the executor directly: before it was wrapped, or as additional functions."""
+        known = self._executor.static_tools or {}
+        tools = {
+            name: tool for name, tool in known.items() if isinstance(tool, GuardedTool | BaseTool | MultiStepAgent)
+        }
+        known.update(self.guard_tools(tools))
+        self.run.engine.declare_tools({name: input_names(tool) for name, tool in tools.items()})
+        self._declared = (self._executor.static_tools, self.run.engine)
+
+    def execute(self, code: str) -> Any:
+        if not self.hooked:
+            return self._executor(code)
+        key = id(self._executor.custom_tools)
+        if _by_custom_tools.get(key) is not self or not hook.is_interpreter(interpreter.__name__):
+            hook.install(interpreter.__name__, _claim)
+            _by_custom_tools[key] = self
+        hook.expect(self, bool(self.run.step.deferred))
+        return hook.run_as(self, self._executor, code)
+
+
+def _claim(frame: FrameType) -> Watch | None:
+    return _by_custom_tools.get(id(frame.f_locals["custom_tools"])) if place(frame) == _EVALUATE else None
+
+
+def _place_in_step() -> Span | None:
+    """The call at the step's top level that has led here. A function's own lines may be those of an earlier step."""
+    call = None
+    for frame in stack(sys._getframe()):
+        where = place(frame)
+        if where == _TOP_LEVEL:
+            node = call or frame.f_locals["node"]
+            return Span(node.lineno, node.col_offset, node.end_lineno or node.lineno, node.end_col_offset or 0)
+        if where in _FUNCTIONS:
+            call = None
+        elif call is None and where == _EVALUATE and isinstance(node := frame.f_locals["expression"], ast.Call):
+            call = node
+    return None
