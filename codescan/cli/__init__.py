@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, TypeAlias
 if TYPE_CHECKING:
     Subparsers: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
 
-COMMANDS: list[str] = [
+COMMANDS = [
+    "scan",
+    "explain",
 ]  # fmt: skip
 
 

@@ -1,0 +1,35 @@
+"""One step at length: its resolved view, its effects and its findings."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+
+from codescan.output.entries import entry_of, scrubber_of
+from codescan.output.model import Group
+from codescan.output.resolved import resolved_view
+from codescan.output.text import Style, diagnostic, shortened
+from codescan.output.wording import visible, visible_lines
+from codescan.report import Verdict
+from codescan.transcripts import Reviewed, Run
+
+
+def explanation(reviewed: Reviewed, run: Run, style: Style) -> Iterator[str]:
+    scrubber, report = scrubber_of(reviewed), reviewed.report
+    if not run.is_script:
+        name = f" ({scrubber.text(run.name)})" if run.name else ""
+        yield style.margin(visible(f"# {run.path}:{reviewed.step.line}, step {reviewed.step.number}{name}"))
+    if reviewed.code:
+        yield from visible_lines(scrubber.source(resolved_view(reviewed.code, reviewed.folded_values())).rstrip("\n"))
+        yield ""
+    yield style.bold("Effects:" if report.effects else "Effects: none")
+    for effect in report.effects:
+        verdict = Verdict.strictest(finding.action for finding in report.findings if finding.effect == effect)
+        line = f"line {effect.span.line}: " if effect.span else ""
+        via = f", through {effect.via}" if effect.via else ""
+        yield f"  {style.verdict(f'{verdict:<5}', verdict)}  {line}{shortened(scrubber.text(f'{effect}{via}'))}"
+    for finding in report.findings:
+        entry = entry_of(finding, reviewed, run, scrubber, os.getcwd())
+        yield ""
+        yield diagnostic(Group(entry, count=1, outcomes=Counter([entry.outcome])), style)
+    yield ""
+    yield f"{style.bold('Verdict:')} {style.verdict(report.verdict, report.verdict)}"

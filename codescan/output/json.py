@@ -1,0 +1,51 @@
+"""One JSON object, for programs and as a baseline."""
+
+from typing import TextIO
+
+import msgspec
+
+from codescan.output.model import INVENTORY_KINDS, Entry, Results
+from codescan.output.spool import SpooledArray
+
+VERSION = 1
+
+
+class Writer:
+    def __init__(self) -> None:
+        self._findings = SpooledArray()
+
+    def add(self, entry: Entry) -> None:
+        self._findings.append(
+            {
+                "rule": entry.rule,
+                "action": entry.action,
+                "message": entry.message,
+                "reason": entry.reason,
+                "unresolved": entry.unresolved,
+                "effect": entry.effect,
+                "file": entry.file,
+                "line": entry.line,
+                "run": entry.run or None,
+                "step": entry.step,
+                "span": msgspec.to_builtins(entry.span),
+                "source": (entry.excerpt.marked or None) if entry.excerpt else None,
+                "outcome": entry.outcome,
+                "past_text_match": entry.past_text_match,
+                "fingerprint": entry.fingerprint,
+            }
+        )
+
+    def write(self, results: Results, out: TextIO) -> None:
+        document = {
+            "version": VERSION,
+            "policy": results.policy,
+            "summary": msgspec.to_builtins(results.summary),
+            "findings": SpooledArray.PLACEHOLDER,
+            "problems": [
+                {"file": problem.path, "line": problem.line or None, "message": problem.message}
+                for problem in results.problems
+            ],
+            "without_code": [{"file": file.path, "message": file.message} for file in results.without_code],
+            "inventory": {kind: dict(results.used(kind)) for kind in INVENTORY_KINDS},
+        }
+        self._findings.write_within(document, out)

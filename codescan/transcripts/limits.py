@@ -1,0 +1,13 @@
+"""Bounds on what reading takes."""
+
+MAX_RECORD_SIZE = 32 * 2**20
+"""Characters in one record: a JSONL line, a step, a message, a span, a notebook or a Python file."""
+
+MAX_DEPTH = 100
+"""Levels of nesting around a record, or in a tool call's arguments."""
+
+MAX_HELD_SIZE = 32 * 2**20
+"""Roughly the bytes of unfinished runs that a file may hold. Past it, the longest idle are scanned as they are."""
+
+TOO_LARGE = f"the record is larger than {MAX_RECORD_SIZE // 2**20} MiB, and was not read"
+TOO_DEEP = f"the record is nested more than {MAX_DEPTH} levels deep, and was not read"
