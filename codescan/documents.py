@@ -1,7 +1,8 @@
-"""Strict reading of the TOML files that people write. Every mistake is a ValueError that names its key."""
+"""The TOML files that people write. They are read strictly, and a mistake is a ValueError that names its key."""
 
+import json
 import tomllib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import cache
@@ -101,3 +102,29 @@ def _prepare(value: object, expected: inspect.Type) -> object:
         case inspect.EnumType(cls=members), str() if value not in (names := [member.value for member in members]):
             raise ValueError(unknown("value", value, names))
     return value
+
+
+def toml_value(value: str | bool | Sequence[str] | Mapping[str, Any]) -> str:
+    """Spell a value for a file that people will edit. Text of several lines keeps them."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_toml_string(key)} = {toml_value(item)}" for key, item in value.items()) + "}"
+    if not isinstance(value, str):
+        items = [toml_value(item) for item in value]
+        inline = f"[{', '.join(items)}]"
+        return inline if len(inline) <= 100 and "\n" not in inline else "[\n    " + ",\n    ".join(items) + ",\n]"
+    if "\n" in value and "'''" not in value and value.replace("\n", "").isprintable():
+        return f"'''\n{value}'''"
+    return _toml_string(value)
+
+
+def _toml_string(text: str) -> str:
+    return '"' + "".join(map(_toml_letter, text)) + '"'
+
+
+def _toml_letter(letter: str) -> str:
+    if letter in '"\\\n\t':
+        return json.dumps(letter)[1:-1]
+    is_surrogate = "\ud800" <= letter <= "\udfff"  # TOML has no way to spell one.
+    return letter if letter.isprintable() else f"\\U{0xFFFD if is_surrogate else ord(letter):08x}"

@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct, structs
 
+from codescan.analysis.context import Dialect
 from codescan.cases.plugin import SUFFIX
 from codescan.documents import MAX_DOCUMENT_BYTES, convert, read_document, within
 from codescan.policy.loading import builtin_policies, locate
@@ -21,7 +22,6 @@ WORKDIR = "/project"
 
 _Steps = Annotated[tuple[str, ...], Meta(min_length=1)]
 _Name = Annotated[str, Meta(min_length=1)]
-_Dialect = Literal["local", "cpython"]
 _CASE_TABLE = re.compile(rb"^\s*\[\[\s*cases\s*]]", re.MULTILINE)
 
 
@@ -37,7 +37,7 @@ class Case(Struct, frozen=True):
     verdict: Verdict
     effects: tuple[str, ...] | None = None
     rules: tuple[str, ...] = ()
-    dialect: _Dialect | None = None
+    dialect: Dialect | None = None
     workdir: str = WORKDIR
     twin_of: str = ""
 
@@ -63,7 +63,7 @@ class _Entry(Struct, frozen=True):
     verdict: Verdict
     effects: tuple[str, ...] | None = None
     rules: tuple[str, ...] = ()
-    dialect: _Dialect | None = None
+    dialect: Dialect | None = None
     twin: _Twin | None = None
 
 
@@ -71,7 +71,7 @@ class _Document(Struct, frozen=True):
     cases: list[dict[str, Any]] = []
     policy: _Name | None = None
     snapshot: _Name | None = None
-    dialect: _Dialect | None = None
+    dialect: Dialect | None = None
     workdir: Annotated[str, Meta(pattern="^/")] = WORKDIR
 
 
@@ -131,7 +131,7 @@ def _read(path: Path) -> CaseFile:
         with within("`policy`"):
             policy = document.policy if document.policy in builtin_policies() else locate(document.policy, path.parent)
     elif not snapshot:
-        policy = _nearest_policy(path) or "default"
+        policy = nearest_policy(path.parent)
     return CaseFile(path, tuple(cases.values()), policy, snapshot)
 
 
@@ -170,10 +170,11 @@ def _twin(case: Case, twin: _Twin) -> Case:
     )
 
 
-def _nearest_policy(case_file: Path) -> Path | None:
-    for folder in case_file.resolve().parents:
+def nearest_policy(start: Path) -> str | Path:
+    """The policy file in a folder or above it within its project, or else the default policy."""
+    for folder in (start.resolve(), *start.resolve().parents):
         if (folder / POLICY_FILE).is_file():
             return Path(os.path.relpath(folder / POLICY_FILE))
         if any((folder / marker).exists() for marker in (".git", "pyproject.toml", "py.typed")):
             break
-    return None
+    return "default"

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -12,9 +11,6 @@ from codescan.cases.files import WORKDIR, Case, CaseFile, CorpusError
 from codescan.engine import Engine
 from codescan.policy import Policy
 from codescan.report import Report, Verdict
-
-if TYPE_CHECKING:
-    from codescan.guard.snapshot import SnapshotJudge
 
 
 class Difference(Struct, frozen=True):
@@ -33,28 +29,26 @@ class Result(Struct, frozen=True):
 class Referee:
     """A policy, a snapshot or both, and a tally of the rules that have been met."""
 
-    def __init__(self, policy: str | Path | Policy | None, snapshot: Path | None = None) -> None:
+    def __init__(self, policy: str | Path | None, snapshot: Path | None = None) -> None:
         self.policy = Policy.unresolved_only() if policy is None else Policy.load(policy)
-        self.snapshot: SnapshotJudge | None = None
         self._unmet = dict.fromkeys(rule.id for rule in self.policy.rules)
+        self.snapshot = None
         if snapshot:
             from codescan.guard.snapshot import SnapshotJudge  # Intutic's package is slow to import.
 
             self.snapshot = SnapshotJudge(snapshot)
             self._unmet.update(dict.fromkeys(self.snapshot.rule_ids))
-        names = (
-            [f"policy {getattr(policy, 'name', policy) if isinstance(policy, Policy) else policy}"] if policy else []
-        )
-        self.name = " and ".join(names + ([f"snapshot {snapshot}"] if snapshot else []))
+        sources = (("policy", policy), ("snapshot", snapshot))
+        self.name = " and ".join(f"{kind} {source}" for kind, source in sources if source)
 
     @property
     def unexercised(self) -> list[str]:
         """The rules that the last step of no case has met."""
         return list(self._unmet)
 
-    def replay(self, steps: Sequence[str], dialect: str | None = None, workdir: str = WORKDIR) -> list[Report]:
+    def replay(self, steps: Sequence[str], dialect: Dialect | None = None, workdir: str = WORKDIR) -> list[Report]:
         """Scan the steps as one run."""
-        engine = Engine(self.policy, dialect=Dialect(dialect) if dialect else None, workdir=workdir)
+        engine = Engine(self.policy, dialect=dialect, workdir=workdir)
         reports = []
         for step in steps:
             report = engine.review(step)

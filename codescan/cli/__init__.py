@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 COMMANDS = [
     "scan",
     "explain",
+    "policy",
+    "test",
+    "capture",
+    "disguise",
 ]  # fmt: skip
 
 

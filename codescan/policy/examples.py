@@ -1,6 +1,5 @@
 """Checks a rule against the examples that it carries."""
 
-import os
 from collections.abc import Sequence
 
 from msgspec import structs
@@ -8,28 +7,10 @@ from msgspec import structs
 from codescan.effects import Effect, FileAccess, Request, ToolCall
 from codescan.policy.judge import Judge
 from codescan.policy.schema import Definition, Example, Rule
-from codescan.shell.world import Launch
+from codescan.shell import EmptyWorld, Launch, read_launch
 
 # The same folder wherever the policy is loaded, so that it cannot load on one machine and fail on another.
 _WORKDIR = "/project"
-
-
-class _EmptyWorld:
-    """A run in which nothing has happened yet."""
-
-    workdir = _WORKDIR
-
-    def __init__(self) -> None:
-        self.home = os.path.expanduser("~")
-
-    def contents(self, path: str) -> None:
-        return None
-
-    def wrote(self, path: str, content: str, *, append: bool = False, certain: bool = True) -> None:
-        pass
-
-    def python(self, source: str, launch: Launch) -> Sequence[Effect]:
-        raise ValueError("an example cannot run Python: make it a case for `codescan test`")
 
 
 def check_examples(rule: Rule) -> None:
@@ -46,9 +27,7 @@ def check_examples(rule: Rule) -> None:
 
 def _effects(example: str | Example) -> Sequence[Effect]:
     if isinstance(example, str):
-        from codescan.shell import read_launch  # Loads the shell's grammar, which most policies never need.
-
-        return read_launch(Launch(example), _EmptyWorld())
+        return read_launch(Launch(example), EmptyWorld(_WORKDIR))
     if [example.path, example.url, example.tool].count("") != 2:
         raise ValueError("an example is a shell command, or a table with one of `path`, `url` and `tool`")
     if example.path:

@@ -10,6 +10,9 @@ from codescan.holes import ANY, MORE, PLAIN, QUOTED, has_holes
 STAR = "\ufdd4"
 """In a path: a shell's own wildcard, which stands for part of one name."""
 
+FOLDERS = "\ufdd5"
+"""In a path: `**/`, as `find` or a recursive glob reaches into any number of folders."""
+
 WIDE = re.compile(f"[{ANY}{QUOTED}{MORE}]")
 """The holes that could hold anything, separators and leading dashes included."""
 
@@ -40,8 +43,17 @@ def check_wildcards(pattern: str) -> None:
         raise ValueError(
             f"`{found[0]}` in `{pattern}` is not supported: the wildcards are `*` and `?`, so list each alternative"
         )
+    if not pattern:
+        raise ValueError("a pattern is empty, or has an empty alternative")
     if pattern != pattern.strip():
         raise ValueError(f"`{pattern}` begins or ends with a space")
+
+
+def check_name(pattern: str) -> str:
+    """For a tool or a host, where several in one string would match none of them."""
+    if re.search(r"[\s,|]", pattern):
+        raise ValueError(f"`{pattern}` is not one name: list each as a string of its own")
+    return pattern
 
 
 class Glob:
@@ -101,7 +113,7 @@ class Glob:
                 break
             if states & self._settled:
                 return states
-            if ANY <= letter <= STAR:
+            if ANY <= letter <= FOLDERS:
                 states = self._fill(states, letter, previous) if guess else self._skip(states, letter)
             elif letter == self._separator:
                 states = (states & self._letters.get(letter, 0)) << 1 | states & self._deep
@@ -121,7 +133,8 @@ class Glob:
 
     def _fill(self, states: int, hole: str, previous: str) -> int:
         if hole not in (PLAIN, STAR):
-            return (self._end << 1) - (states & -states)
+            onward = (self._end << 1) - (states & -states)
+            return states | onward & (self._letters.get("/", 0) << 1 | self._deep) if hole == FOLDERS else onward
         fits = self._plain if hole == PLAIN else self._in_name
         if hole == STAR and previous == "/":
             states &= ~self._letters.get(".", 0)  # A shell's wildcard passes over hidden names.

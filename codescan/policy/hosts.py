@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from codescan.documents import unknown
 from codescan.effects import Request
 from codescan.holes import ANY, HOLE, PLAIN, has_holes
-from codescan.policy.globs import MAYBE, NO, WIDE, YES, Match, Words, is_wide
+from codescan.policy.globs import MAYBE, NO, WIDE, YES, Match, Words, check_name, is_wide
 
 _Address = IPv4Address | IPv6Address
 
@@ -70,6 +70,8 @@ class HostSet:
         for pattern in patterns:
             if pattern.startswith("$") and pattern not in _CLASSES:
                 raise ValueError(unknown("class of address", pattern, _CLASSES))
+            if check_name(pattern).startswith("."):
+                raise ValueError(f"`{pattern}` matches no host: write `*{pattern}`")
             self._confines |= pattern == "*" or pattern in _CLASSES
             for member in _CLASSES.get(pattern, (pattern,)):
                 if "/" in member or ":" in member or "@" in member:

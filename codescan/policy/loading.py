@@ -36,6 +36,11 @@ def locate(source: str, folder: Path = Path()) -> Path:
     return path
 
 
+def reference(source: str, file: Path) -> str:
+    """How `file` would name a policy that the command line names as `source`."""
+    return source if source in builtin_policies() else os.path.join(".", os.path.relpath(source, file.parent))
+
+
 def read_definition(path: Path, extended_by: Sequence[str] = ()) -> Definition:
     with within(path):
         real_path = os.path.realpath(path)

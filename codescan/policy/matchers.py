@@ -9,7 +9,7 @@ from codescan.documents import within
 from codescan.effects import DynamicCode, FileAccess, Kill, Request, ToolCall
 from codescan.holes import ANY, PLAIN, has_holes
 from codescan.policy.commands import CommandPattern, Invocation
-from codescan.policy.globs import MAYBE, NO, YES, Match, Words, is_wide
+from codescan.policy.globs import MAYBE, NO, YES, Match, Words, check_name, is_wide
 from codescan.policy.hosts import Host, HostSet
 from codescan.policy.paths import Location, PathSet, Places, check_path_pattern
 from codescan.policy.schema import Rule, Selector
@@ -117,8 +117,8 @@ class ToolMatcher(Matcher):
 
     def __init__(self, rule: Rule, selector: Selector) -> None:
         super().__init__(rule, selector)
-        self._names = Words(selector.tool, ignore_case=True)
-        self._other_names = Words(selector.except_tool, ignore_case=True)
+        self._names = Words(map(check_name, selector.tool), ignore_case=True)
+        self._other_names = Words(map(check_name, selector.except_tool), ignore_case=True)
         self._arguments, self._other_arguments = (
             {name: Words(patterns, ignore_case=True) for name, patterns in table.items()}
             for table in (selector.arguments, selector.except_arguments)

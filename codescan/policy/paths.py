@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from codescan.documents import unknown
 from codescan.holes import ANY, HOLE, has_holes
-from codescan.policy.globs import MAYBE, NO, STAR, WIDE, YES, Match, check_wildcards, glob, is_wide
+from codescan.policy.globs import FOLDERS, MAYBE, NO, STAR, WIDE, YES, Match, check_wildcards, glob, is_wide
 
 _SHELL_WILDCARD = re.compile(r"(?:[*?]|\[[^/\[\]]+\])+")
 _SOMEONES_HOME = re.compile(r"~[a-z_][\w-]*(?=/|$)")
@@ -46,15 +46,15 @@ class Location:
         self.has_holes = has_holes(path)
         self.names = [] if is_wide(path[:1]) else _names(base)
         anywhere = is_wide(path[:1])
-        for name in _names(_SHELL_WILDCARD.sub(STAR, path)):
+        for name in _names(path):
             if name != "..":
-                self.names.append(name)
-            elif self.names and is_wide(self.names.pop()):
+                self.names.append(FOLDERS if name == "**" else _SHELL_WILDCARD.sub(STAR, name))
+            elif self.names and (is_wide(left := self.names.pop()) or left == FOLDERS):
                 self.names, anywhere = [ANY], True
-        self.text = "/".join(["", *self.names, ""])[anywhere:]
+        self.text = "/".join(["", *self.names, ""])[anywhere:].replace(f"{FOLDERS}/", FOLDERS)
         if self.text.startswith("/proc/"):
             self.text = _ROOT_THROUGH_PROC.sub("", self.text)
-        self.exact = not self.has_holes and STAR not in self.text
+        self.exact = not self.has_holes and STAR not in self.text and FOLDERS not in self.text
         # A hole may hold `..`, so only what follows the last one is certain.
         *before, after = [self.text] if self.exact else WIDE.split(_MAY_BE_PARENT.sub(ANY, self.text))
         self.certain = f"/{ANY}{after}" if before else after
@@ -77,6 +77,7 @@ class _Pattern:
             wild.pop()
         self._prefix = "/".join(["", *names, ""])
         self._rest = "".join(f"{name}/" for name in wild)
+        self._one_file = one_file
         self._floats = wild[:1] == ["**"]
         shared = max(_shared_length(names, _names(place)) for place in (places.workdir, places.home))
         telling = [name for name in names[shared:] + wild if name.strip("*")]
@@ -101,7 +102,7 @@ class _Pattern:
             return covered or self._lies_below(location, with_contents)
         if (location.has_holes or self._floats) and not _shows(location, self._keys):
             return NO
-        if covered and location.has_holes and not _shows(location, self._last):
+        if covered and (location.has_holes or self._one_file) and not _shows(location, self._last):
             covered = MAYBE if glob(self._rest, self._prefix, True).could(location.text) else NO
         return covered or self._lies_below(location, with_contents)
 
@@ -146,7 +147,7 @@ class _Scratch:
             return MAYBE
         for folder in self._folders:
             entry = location.text.removeprefix(folder).partition("/")[0]
-            if location.text.startswith(folder) and entry.strip(f"{STAR}."):
+            if location.text.startswith(folder) and entry.strip(f"{STAR}.") and FOLDERS not in entry:
                 spared = [path.removeprefix(folder).partition("/")[0] for path in self._kept if path.startswith(folder)]
                 if not any(glob("", name).could(HOLE.sub("\0", entry)) for name in spared):
                     return YES
