@@ -22,8 +22,8 @@ def add_case_options(parser: argparse.ArgumentParser) -> None:
 def choose_referee(args: argparse.Namespace) -> "Referee":
     """The one that is asked for, or else the one that `codescan test` would use for the cases."""
     from codescan.cases.files import load_file, nearest_policy
-    from codescan.cases.results import plain
     from codescan.cases.running import Referee
+    from codescan.output.wording import visible
 
     try:
         if args.policy is not None or args.snapshot:
@@ -33,13 +33,13 @@ def choose_referee(args: argparse.Namespace) -> "Referee":
             return Referee(file.policy, file.snapshot)
         return Referee(nearest_policy(args.output.parent if args.output else Path()))
     except ValueError as error:
-        raise UsageError(plain(str(error))) from None
+        raise UsageError(visible(str(error))) from None
 
 
 def write_cases(args: argparse.Namespace, cases: Sequence["Case"]) -> None:
     from codescan.cases.files import CorpusError
-    from codescan.cases.results import plain
     from codescan.cases.writing import add_cases, header, new_cases, spell
+    from codescan.output.wording import visible
 
     top = header(args.output or Path("-"), args.policy, args.snapshot)
     if not args.output:
@@ -48,7 +48,7 @@ def write_cases(args: argparse.Namespace, cases: Sequence["Case"]) -> None:
     try:
         added = add_cases(args.output, cases, top)
     except CorpusError as error:
-        raise UsageError(plain(str(error))) from None
+        raise UsageError(visible(str(error))) from None
     print(f"Added {added} case{'s' * (added != 1)} to {args.output}")
 
 
@@ -64,6 +64,6 @@ class Complaints:
 
 
 def warn(message: object) -> None:
-    from codescan.cases.results import plain
+    from codescan.output.wording import visible
 
-    print(f"codescan: {plain(str(message))}", file=sys.stderr)
+    print(f"codescan: {visible(str(message))}", file=sys.stderr)

@@ -37,13 +37,13 @@ def add_parser(subparsers: "Subparsers") -> None:
 
 
 def _load(source: str) -> "Policy":
-    from codescan.cases.results import plain
+    from codescan.output.wording import visible
     from codescan.policy import Policy, PolicyError
 
     try:
         return Policy.load(source)
     except PolicyError as error:
-        raise UsageError(plain(str(error))) from None
+        raise UsageError(visible(str(error))) from None
 
 
 def _init(args: argparse.Namespace) -> int:

@@ -1,5 +1,6 @@
 """Command patterns: a program, its leading operands, and flags in any order."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from itertools import pairwise
@@ -9,6 +10,7 @@ from codescan.holes import MORE
 from codescan.policy.globs import MAYBE, NO, YES, Match, Words, is_wide
 from codescan.shell.options import Arguments, split
 
+_VERSIONED = re.compile(r"(python|pip)[\d.]+")
 _SHELL_OPERATORS = frozenset({"|", "||", "&", "&&", ";", ">", ">>", "<"})
 
 
@@ -68,10 +70,10 @@ class CommandPattern:
             raise ValueError(f"`{pattern}` has a shell operator, and a pattern is one command (see `code_from`)")
         if "/" in program or "=" in program or " " in program or program.startswith(("-", "^")) or program == "...":
             raise ValueError(f"`{pattern}` must begin with a program's base name, or `*`")
-        self.programs = Words(program.split("|"))
+        self._programs = Words(program.split("|"))
         self.flags: list[_Flag] = []
         self._operands: list[Words | None] = []
-        lead = [self.programs.patterns[0]]
+        lead = [self._programs.patterns[0]]
         while words:
             word = words.pop(0)
             if word.startswith("-") and word != "-":
@@ -86,9 +88,14 @@ class CommandPattern:
         while self._operands and (self._operands[-1] is None or self._operands[-1].patterns == ["*"]):
             self._operands.pop()
 
+    def match_program(self, program: str) -> Match:
+        """A rule for `pip` is also for `pip3` and `pip3.12`."""
+        versioned = _VERSIONED.fullmatch(program)
+        return self._programs.match(program) or (self._programs.match(versioned[1]) if versioned else NO)
+
     def match(self, invocation: Invocation, *, suspicious: bool) -> Match:
         """When `suspicious`, a word that may be an unlisted option's value is also tried as one."""
-        found = self.programs.match(invocation.program)
+        found = self.match_program(invocation.program)
         if found and self._operands:
             found = min(found, _match_operands(self._operands, invocation.arguments, suspicious))
         for flag in self.flags:

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections import Counter, defaultdict
+from itertools import takewhile
 
 from codescan.documents import toml_value
 from codescan.effects import Command, Effect, FileAccess, Kill, Process, Request, ToolCall
@@ -128,13 +129,13 @@ def _path(path: str, places: Places) -> str | None:
         # An unknown name in one of these is settled when the step runs.
         if PathSet([place], places).covers(Location(path[:1] + HOLE.sub(PLAIN, path[1:]), places)) is YES:
             return place
-    names = location.names
-    known = next(
-        (index for index, name in enumerate(names) if has_holes(name) or {STAR, FOLDERS} & {*name}), len(names)
-    )
-    folder = "/" + "/".join(names[:known])
+    folder = "/" + "/".join(takewhile(_is_known, location.names))
     # The pattern covers all that is below it, which must not be everything.
     if is_wide(location.text[:1]) or f"{places.home}/".startswith(f"{folder.rstrip('/')}/"):
         return None
     folder = f"~{folder.removeprefix(places.home)}" if folder.startswith(f"{places.home}/") else folder
     return re.sub(r"[\[\]{}\\]|\s$", "?", folder)
+
+
+def _is_known(name: str) -> bool:
+    return not has_holes(name) and STAR not in name and FOLDERS not in name

@@ -75,14 +75,8 @@ class Judge:
         return tuple(found)
 
     def rules_met(self, effects: Sequence[Effect], workdir: str) -> set[str]:
-        return {
-            rule.id
-            for effect in effects
-            for subject, hits in self._hits(effect, workdir)
-            for rule, match in hits
-            if match is YES
-            and (not rule.vouch_only or (isinstance(subject, Invocation) and subject.has_unknown_arguments))
-        }
+        all_hits = (hits for effect in effects for _, hits in self._hits(effect, workdir))
+        return {rule.id for hits in all_hits for rule, match in hits if match is YES}
 
     def _hits(self, effect: Effect, workdir: str) -> Iterator[tuple[object, _Hits]]:
         """Each part of an effect that is judged on its own, with the rules that it meets."""
@@ -94,7 +88,7 @@ class Judge:
         elif isinstance(effect, Process):
             for command in effect.commands:
                 invocation = Invocation(command)
-                yield invocation, _try(self._for_program(invocation.program), effect, invocation)
+                yield invocation, _try(self._for_program(invocation.program, command.resolved), effect, invocation)
             if effect.unreadable or not effect.commands:
                 yield effect, []
         elif isinstance(effect, Request):
@@ -160,8 +154,9 @@ class Judge:
                 kept[finding.rule] = Finding(finding.rule, action, finding.reason, finding.effect, finding.unresolved)
         return list(kept.values())
 
-    def _index_program(self, program: str) -> list[CommandMatcher]:
-        return [matcher for matcher in self._commands if matcher.pattern.programs.match(program)]
+    def _index_program(self, program: str, resolved: bool) -> list[CommandMatcher]:
+        concerned = [matcher for matcher in self._commands if matcher.pattern.match_program(program)]
+        return [matcher for matcher in concerned if not (resolved and matcher.rule.vouch_only)]
 
     def _index_tool(self, name: str) -> list[ToolMatcher]:
         return [matcher for matcher in self._tools if has_holes(name) or matcher.match_name(name)]
@@ -195,8 +190,12 @@ def _lists(matcher: Matcher) -> bool:
 
 
 def _is_transparent(invocation: Invocation, process: Effect) -> bool:
-    if not isinstance(process, Process) or len(process.commands) < 2:
-        return False
+    """Only beside a command that must be listed, so that no process at all gets past an empty allow-list."""
+    commands = process.commands if isinstance(process, Process) else ()
+    return _only_passes_on(invocation) and not all(_only_passes_on(Invocation(command)) for command in commands)
+
+
+def _only_passes_on(invocation: Invocation) -> bool:
     if invocation.program in _SHELLS:
         return invocation.arguments.has("-c")
     if invocation.program in _WRAPPERS:

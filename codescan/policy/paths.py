@@ -54,7 +54,8 @@ class Location:
         self.text = "/".join(["", *self.names, ""])[anywhere:].replace(f"{FOLDERS}/", FOLDERS)
         if self.text.startswith("/proc/"):
             self.text = _ROOT_THROUGH_PROC.sub("", self.text)
-        self.exact = not self.has_holes and STAR not in self.text and FOLDERS not in self.text
+        self.has_wildcards = STAR in self.text or FOLDERS in self.text
+        self.exact = not self.has_holes and not self.has_wildcards
         # A hole may hold `..`, so only what follows the last one is certain.
         *before, after = [self.text] if self.exact else WIDE.split(_MAY_BE_PARENT.sub(ANY, self.text))
         self.certain = f"/{ANY}{after}" if before else after
@@ -85,7 +86,7 @@ class _Pattern:
         self._keys = telling[-1:] if one_file else telling[:1]
         self._last = telling[-1:]
         self.confines = not telling
-        self._needle = max(re.split(r"[*?]", self._keys[0]), key=len) if self._keys else ""
+        self.needle = max(re.split(r"[*?]", self._keys[0]), key=len) if self._keys else ""
 
     def covers(self, location: Location) -> Match:
         below = glob(f"{self._rest}**", self._prefix, True)
@@ -95,8 +96,10 @@ class _Pattern:
 
     def meets(self, location: Location, *, with_contents: bool) -> Match:
         """Like `covers`, except that an unknown part alone is no reason to suspect one particular place."""
-        if location.exact and self._needle not in location.text and (self._floats or not with_contents):
-            return NO
+        if location.exact and self.needle not in location.text:
+            could_hold_it = with_contents and self._prefix.startswith(location.text[: len(self._prefix)])
+            if self._floats or not could_hold_it:
+                return NO
         covered = self.covers(location)
         if covered is YES or self.confines:
             return covered or self._lies_below(location, with_contents)
@@ -175,6 +178,8 @@ class PathSet:
                 self._relative.append(_Pattern(places.workdir, pattern, places))
         self._patterns += self._relative
         self.confines = any(pattern.confines for pattern in self._patterns)
+        needles = sorted({"" if self._scratch else pattern.needle for pattern in self._patterns})
+        self._find_needle = re.compile("|".join(map(re.escape, needles))).search
 
     def covers(self, location: Location) -> Match:
         """For what is allowed or excepted. A shell wildcard that may reach further is not covered."""
@@ -187,6 +192,9 @@ class PathSet:
 
     def meets(self, location: Location, *, with_contents: bool, reading: bool) -> Match:
         """For what is refused. A shell wildcard that may reach a pattern meets it."""
+        reaches_further = location.has_wildcards or (with_contents and location.exact)
+        if not reaches_further and not self._find_needle(location.text):
+            return NO
         # Searching the working folder is ordinary work, even where that folder is also the home folder.
         searching = reading and location.text == self._workdir
         best = self._scratch.covers(location) if self._scratch else NO

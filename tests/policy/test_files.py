@@ -10,10 +10,8 @@ from tests.support.judging import cited, file, request
         *((path, "") for path in ["build", ".", "*", "/project/a", "a/../b", "out-<n>", "/tmp/x", "/tmp/<n>/a"]),
         *((path, "") for path in ["./**/build", "/tmp/x/**/a", "/var/tmp/x-*", "~$draft", "app/[id]"]),
         *((path, "recursive-delete") for path in ["/", "//", "/*", "~", "..", "../*", "/project2", "/tmp", "/tmp/*"]),
-        *(
-            (path, "recursive-delete")
-            for path in ["/tmp/**/a", "/**/project", "/tmp/x/../../srv", "/pro*", ".*/other", "/proc/self/root/srv"]
-        ),
+        *((path, "recursive-delete") for path in ["/tmp/**/a", "/**/project"]),
+        *((path, "recursive-delete") for path in ["/tmp/x/../../srv", "/pro*", ".*/other", "/proc/self/root/srv"]),
         *((path, "recursive-delete?") for path in ["<?>", "build/<?>", "/tmp/<?>", "<?>/build", "~bob/x"]),
     ],
 )
