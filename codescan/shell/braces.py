@@ -25,10 +25,13 @@ def expand_braces(word: Word) -> list[Word] | None:
             pieces += (Text(piece) for piece in re.split("([{,}])", part.text) if piece)
         else:
             pieces.append(part)
+    if len(pieces) > MAX_WORDS:
+        return None
     try:
-        return _expand(tuple(pieces), 0) if len(pieces) <= MAX_WORDS else None
+        words = _expand(tuple(pieces), 0)
     except _TooManyError:
         return None
+    return [word] if words == [tuple(pieces)] else words
 
 
 def _expand(word: Word, depth: int) -> list[Word]:

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from codescan.holes import ANY, MORE
+from codescan.shell.braces import expand_braces
 from codescan.shell.builtins import BASH_ONLY, BUILTINS, SPECIAL, run_builtin
 from codescan.shell.call import Call
 from codescan.shell.expansion import Expander
 from codescan.shell.redirects import redirected
 from codescan.shell.state import State, Status, Variable
-from codescan.shell.syntax import Assignment, Node, Simple, Word, bare_text
+from codescan.shell.syntax import Assignment, Node, Simple, Text, Word, bare_text
 from codescan.shell.variables import assign
 
 if TYPE_CHECKING:
@@ -21,9 +23,16 @@ def run_simple(shell: "Interpreter", node: Simple, state: State) -> list[State]:
     arrays: list[Assignment] = []
     for word in node.words:
         if not isinstance(word, Assignment):
-            argv += expander.fields(word)
+            fields = expander.fields(word)
+            if not argv and fields[1:2] == [MORE] and ANY in fields[0]:  # `$DIR/ls` may split before the `ls`.
+                shell.ledger.cannot_read("the name of a program is unknown")
+            argv += fields
         elif word.items is None and word.index is None:
-            argv.append(f"{word.name}{'+=' if word.append else '='}{expander.text(word.value)}")
+            start = word.name + ("+=" if word.append else "=")
+            if state.bash is not False and expand_braces(word.value) != [word.value]:
+                argv += expander.fields((Text(start), *word.value))
+            else:
+                argv.append(start + expander.text(word.value))
         else:
             argv.append(word.name)
             arrays.append(word)

@@ -58,6 +58,7 @@ class Disk:
         if path == "/dev/null":
             return Stream()
         if contents := self.written(path):
+            self.ledger.spend(0, characters=sum(len(content.text) for content in contents))
             return either(contents)
         is_plain_file = not (GLOB.search(path) or path.startswith(("/dev/", "/proc/")))
         return Stream(ANY, file=join_path(self.cwd, path) if is_plain_file else None)
@@ -84,6 +85,6 @@ class Disk:
         inside = self.written_under(source)
         for path in inside:
             self.remember(posixpath.join(destination, path), self.written(posixpath.join(source, path)), certain=False)
-        if not inside:
+        if not inside or self.written(source):
             # Its content is unknown, or else `cp /bin/rm x; ./x` would pass for a program named `x`.
             self.remember(destination, self.written(source) or (Stream(ANY),), certain=certain)

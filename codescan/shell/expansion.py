@@ -9,11 +9,12 @@ from typing import TypeAlias
 from codescan.holes import ANY, HOLE, MORE, PLAIN, QUOTED, has_holes
 from codescan.shell.braces import expand_braces
 from codescan.shell.ledger import Ledger
+from codescan.shell.limits import MAX_PATTERN
 from codescan.shell.parameters import bounds, edit, integer
 from codescan.shell.state import UNKNOWN_ITEMS, Origins, State, Stream, Variable
 from codescan.shell.syntax import Arithmetic, Node, Parameter, ProcessSubstitution, Substitution, Text, Word
 
-HIDDEN_COMMAND = re.compile(r"\[[^\]]*(?:\$\(|`)")
+HIDDEN_COMMAND = re.compile(r"\A[^\[]*+\[.*?(?:\$\(|`)", re.DOTALL)
 """Bash runs a substitution in an array's index wherever it takes text for a variable's name or for arithmetic."""
 
 _DEFAULT_IFS = " \t\n"
@@ -67,15 +68,17 @@ class Expander:
 
     def arithmetic(self, expression: str) -> str:
         names = list(dict.fromkeys(_NAME.findall(expression)))
-        texts = [expression]
+        seen, texts = set(names), [expression]
         for name in names:  # A variable's value is evaluated in turn.
             texts.append(value := "".join(self.state.variables.get(name, Variable(())).items))
             self.ledger.spend(characters=len(value))
-            names += set(_NAME.findall(value)).difference(names)
+            names += sorted(set(_NAME.findall(value)) - seen)
+            seen.update(_NAME.findall(value))
         if any(map(HIDDEN_COMMAND.search, texts)):
             self.ledger.cannot_read("arithmetic in it holds a command")
         if any(map(_CHANGES_VARIABLES.search, texts)):
             for name in names:
+                self.ledger.spend(characters=len(self.state.variables))
                 plain = all(integer(item) is not None or item == PLAIN for item in self.items(name))
                 self.state.assign(name, (PLAIN if plain or name not in self.state.variables else ANY,))
         return PLAIN
@@ -98,7 +101,7 @@ class Expander:
     def _home(self, user: str) -> str:
         if user in ("", "+", "-"):
             return self.value({"": "HOME", "+": "PWD", "-": "OLDPWD"}[user]) or self.ledger.world.home
-        return "/root" if user == "root" else f"/home/{user}"
+        return "/root" if user == "root" else ANY
 
     def _pieces(self, word: Word) -> list[_Piece]:
         pieces: list[_Piece] = []
@@ -117,7 +120,7 @@ class Expander:
                     pieces.append((self._process_substitution(part), _Kind.QUOTED))
                 case Arithmetic(expression):
                     pieces.append((self.arithmetic(self.text(expression)), _Kind.QUOTED))
-            self.ledger.spend(0, characters=len(pieces[-1][0]) if pieces else 0)
+            self.ledger.spend(isinstance(part, Parameter), characters=len(pieces[-1][0]) if pieces else 0)
         return pieces
 
     def _process_substitution(self, part: ProcessSubstitution) -> str:
@@ -218,7 +221,7 @@ class Expander:
         if operator == "@":
             operator, pieces = {"U": "^^", "u": "^", "L": ",,"}.get(argument, "@"), []
         pattern = "".join(glob.escape(text) if kind is _Kind.QUOTED else text for text, kind in pieces)
-        self.ledger.spend(len(items) * (20 if re.search(r"[*?[]", pattern) else 1))
+        self.ledger.spend(len(items) * (50 if re.search(r"[*?[]", pattern) else 1))
         edited = (edit(item, operator, pattern, replacement) for item in items)
         return tuple(
             new if new is not None else MORE if old == MORE else ANY for old, new in zip(items, edited, strict=True)
@@ -226,7 +229,7 @@ class Expander:
 
     def separators(self) -> str:
         separators = self.value("IFS")
-        return _DEFAULT_IFS if separators is None else separators
+        return _DEFAULT_IFS if separators is None else separators if len(separators) <= MAX_PATTERN else ANY
 
     def split(self, text: str) -> list[str]:
         return self._split([(text, _Kind.SPLIT)])

@@ -15,7 +15,7 @@ from codescan.shell import syntax
 from codescan.shell.commands import dispatch, run_simple
 from codescan.shell.expansion import HIDDEN_COMMAND, Expander
 from codescan.shell.ledger import GLOB, Ledger
-from codescan.shell.limits import MAX_LINES_READ, MAX_ROUNDS, MAX_TEXT
+from codescan.shell.limits import MAX_LINES_READ, MAX_ROUNDS, MAX_TEXT, TOKENS_PER_STEP
 from codescan.shell.parser import Script, parse
 from codescan.shell.programs import run_program
 from codescan.shell.redirects import redirected
@@ -75,7 +75,7 @@ class Interpreter:
     def _parse(self, text: str, *, bash: bool) -> Script:
         if (text, bash) not in self._scripts:
             self._scripts[text, bash] = script = parse(text, bash=bash)
-            self.ledger.spend(script.tokens // 4, characters=len(text))
+            self.ledger.spend(script.tokens // TOKENS_PER_STEP, characters=len(text))
         return self._scripts[text, bash]
 
     def _run_script(self, text: str, script: Script, state: State) -> list[State]:
@@ -145,7 +145,7 @@ class Interpreter:
         return distinct(ends + self.jumps.returns.pop())
 
     def run(self, node: Node, states: list[State]) -> list[State]:
-        self.ledger.spend(len(states))
+        self.ledger.spend(len(states), characters=sum(len(state.variables) for state in states))
         match node:
             case syntax.Block(items):
                 return self._block(items, states)
@@ -267,8 +267,8 @@ class Interpreter:
             for pattern in arm.patterns:
                 expander.text(pattern)
             after = self.run(arm.body, distinct([before, state.copy(), *fallen]))
-            fallen += after if arm.falls_through else []
-            ends += after
+            fallen = distinct(fallen + after) if arm.falls_through else fallen
+            ends = distinct(ends + after)
         has_default = any((syntax.Text("*"),) in arm.patterns for arm in node.arms)
         return distinct(ends if has_default else [*ends, state])
 

@@ -7,19 +7,24 @@ from contextlib import contextmanager
 
 from codescan.effects import Command, Effect
 from codescan.holes import ANY, HOLE, MORE, QUOTED, could_be
-from codescan.shell.limits import CHARACTERS_PER_STEP, MAX_DEPTH, MAX_STEPS, LimitError
+from codescan.shell.limits import CHARACTERS_PER_STEP, MAX_DEPTH, MAX_STEPS, MAX_TEXT, LimitError
 from codescan.shell.state import Contents, State, Stream, bounded
 from codescan.shell.world import World
 
 STDIN_PATHS = frozenset({"/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"})
 STDOUT_PATHS = frozenset({"/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"})
 DESCRIPTOR_PATH = re.compile(r"/dev/(?:fd/.*|stdin|stdout|stderr)|/proc/[^/]+/fd/.*")
-GLOB = re.compile(r"[*?]|\[.+\]")
+GLOB = re.compile(r"[*?]|\[[^\[\]]*\]")
 
 
 def join_path(folder: str, path: str) -> str:
     path = path.replace(MORE, ANY).replace(QUOTED, ANY)
     return path if not folder or path.startswith(("/", ANY)) else posixpath.join(folder, path)
+
+
+def substitute(text: str, marker: str, value: str) -> str:
+    """Like `str.replace`, but unknown where the result would be too long."""
+    return text.replace(marker, value) if text.count(marker) * len(value) <= MAX_TEXT else ANY
 
 
 class Ledger:

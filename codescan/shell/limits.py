@@ -10,9 +10,13 @@ MAX_STEPS = 20_000
 """Work in all: about one step for each command, word and `CHARACTERS_PER_STEP` characters handled."""
 
 CHARACTERS_PER_STEP = 200
+TOKENS_PER_STEP = 2
 
 MAX_WORDS = 1_024
 """Words from one brace expansion or `seq`. Beyond it they are unknown."""
+
+MAX_PATTERN = 256
+"""Characters in a wildcard pattern, in the value that it is matched against, and in a set of characters."""
 
 MAX_PATHS = 16
 """Different states, or contents of one file, that are followed at once. Beyond it, what differs is unknown."""

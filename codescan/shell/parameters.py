@@ -4,9 +4,7 @@ import re
 from fnmatch import fnmatchcase
 
 from codescan.holes import has_holes
-
-MAX_MATCHED = 256
-"""Characters in a value that a wildcard pattern is matched against."""
+from codescan.shell.limits import MAX_PATTERN, MAX_TEXT
 
 _INTEGER = re.compile(r"\s*(?:(-?(?:0|[1-9]\d{0,8}))|\((-[1-9]\d{0,8})\))\s*", re.ASCII)
 _ESCAPED = re.compile(r"\[([*?[])\]")
@@ -42,10 +40,10 @@ def edit(value: str, operator: str, pattern: str, replacement: str) -> str | Non
         return None
     if operator in ("/", "//") and not re.search(r"[*?[]", _ESCAPED.sub("", pattern)):
         literal = _ESCAPED.sub(r"\1", pattern)
-        if len(value) * len(replacement) > MAX_MATCHED**2:
+        if len(value) * len(replacement) > MAX_TEXT:
             return None
         return value.replace(literal, replacement, 1 if operator == "/" else -1) if literal else value
-    if max(len(value), len(pattern)) > (MAX_MATCHED // 4 if operator in ("/", "//") else MAX_MATCHED):
+    if max(len(value), len(pattern)) > (MAX_PATTERN // 4 if operator in ("/", "//") else MAX_PATTERN):
         return None
     cuts = range(len(value) + 1)
     if operator in ("#", "##", "/#"):

@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from codescan.holes import QUOTED
 from codescan.shell.grammar import Outline
-from codescan.shell.limits import MAX_STEPS, LimitError
 from codescan.shell.syntax import (
     Arm,
     Assignment,
@@ -38,13 +37,13 @@ _COMMAND_ENDS = _CLOSERS | {"c", _TEST, "for v in w"}
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*+(?:#[^\n]*)?")
 _OPERATOR = re.compile(r";;&?|;&|&&|\|\||\|&|[;&|()]")
 _REDIRECT = re.compile(r"([0-9]*|\{\w+\})(<<<|<<-?|<>|<&|>&|>>|>\||[<>](?!\())|()(&>>?)")
-_ASSIGNED_NAME = re.compile(r"[A-Za-z_](?:[A-Za-z0-9_]|\\\n)*+(?=\+?=|\[[^\n=]*\]\+?=)")
+_ASSIGNED_NAME = re.compile(r"[A-Za-z_](?:[A-Za-z0-9_]|\\\n)*+(?=\+?=|\[[^\n=]{0,256}\]\+?=)")
 _EMPTY_PARENTHESES = re.compile(r"[ \t]*\([ \t]*\)")
 _TIME_OPTIONS = re.compile(r"(?:[ \t]+-p)?(?:[ \t]+--)?(?=[ \t(])(?![ \t]+-)")
 _TEST_OPERATOR = re.compile(r"[&|()<>;]")
 _LINE = re.compile(r"([^\n]*)\n?")
 _CONTINUED_LINE = re.compile(r"((?:[^\\\n]|\\.|\\\Z)*+)\n?", re.DOTALL)
-_BRACES_OR_ECHO = re.compile(r"\\|\{[^\s{,.]*[,.]|echo\s+-[neE]")
+_EXPANDS_DIFFERENTLY = re.compile(r"\\|\{[^\s{,.]*[,.]|=~|echo\s+-[neE]")
 
 
 class Script(Struct, frozen=True):
@@ -71,7 +70,7 @@ def parse(text: str, *, bash: bool) -> Script:
     return Script(
         Block(tuple(lines.complete)),
         parser.tokens,
-        parser.flavour_matters or _BRACES_OR_ECHO.search(text) is not None,
+        parser.flavour_matters or _EXPANDS_DIFFERENTLY.search(text) is not None,
         text.count(QUOTED) > len(parser.safely_quoted),
         error,
         lines.outline.pieces(),
@@ -96,9 +95,7 @@ class _Parser(WordReader):
         return Block(tuple(lines.complete))
 
     def skip_blanks(self) -> None:
-        self.root.tokens += 1
-        if self.root.tokens > 4 * MAX_STEPS:
-            raise LimitError("it is too long")
+        self.count_token()
         self.match(_BLANKS)
 
     def take_newline(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Self
 
 from codescan.holes import ANY, HOLE, QUOTED
 from codescan.shell.escapes import DOLLAR_QUOTE, unescape
-from codescan.shell.limits import MAX_DEPTH, LimitError
+from codescan.shell.limits import MAX_DEPTH, MAX_STEPS, TOKENS_PER_STEP, LimitError
 from codescan.shell.syntax import (
     Arithmetic,
     Node,
@@ -55,6 +55,11 @@ class WordReader(ABC):
         """Asked only where bash and dash part ways."""
         self.root.flavour_matters = True
         return self._bash
+
+    def count_token(self) -> None:
+        self.root.tokens += 1
+        if self.root.tokens > TOKENS_PER_STEP * MAX_STEPS:
+            raise LimitError("it is too long")
 
     def reader_for(self, text: str) -> Self:
         return type(self)(text, bash=self._bash, parent=self)
@@ -118,6 +123,7 @@ class WordReader(ABC):
         return None
 
     def _read_unquoted(self, character: str) -> Word:
+        self.count_token()
         if character == "\\":
             escaped = self.text[self.position : self.position + 1]
             self.position += len(escaped)
@@ -181,6 +187,7 @@ class WordReader(ABC):
         return Substitution(self.reader_for(body).read_commands(in_parentheses=False), quoted)
 
     def _read_dollar(self, *, quoted: bool) -> Part:
+        self.count_token()
         while self.take("\\\n"):
             pass
         if self.peek("((") and (arithmetic := self.read_arithmetic()):

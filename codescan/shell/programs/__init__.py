@@ -33,9 +33,10 @@ def run_program(call: Call) -> Stream:
             # Even where the run wrote a file of this name, the real program may be the one that runs.
             modelled = model(call)
             output = None if written else modelled
-        if isinstance(output, Stream):
-            return output
-        return call.product(ANY if output is None else output)
+        if not isinstance(output, Stream):
+            output = call.product(ANY if output is None else output)
+        call.ledger.spend(0, characters=len(output.text) + len(call.input().text))
+        return output
 
 
 def _written_programs(call: Call) -> tuple[Stream, ...]:

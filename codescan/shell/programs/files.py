@@ -13,10 +13,7 @@ def _rm(call: Call) -> str | None:
     arguments = call.arguments
     # An unknown word beside a path may be `-r`. Alone, it is the path.
     for path in call.operands:
-        others = (
-            call.become(word for word in call.argv if word != path).arguments if arguments.open_ended else arguments
-        )
-        recursive = arguments.has("--recursive") or path == MORE or (others.open_ended and ANY not in path)
+        recursive = arguments.has("--recursive") or path == MORE or (arguments.open_ended and ANY not in path)
         call.disk.access("delete", path, recursive=recursive and call.name == "rm")
     return None if arguments.has("-v") else ""
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from codescan.holes import ANY, PLAIN, has_holes
 from codescan.shell import escapes
 from codescan.shell.call import Call, Model
-from codescan.shell.limits import MAX_TEXT
+from codescan.shell.limits import MAX_PATTERN, MAX_TEXT
 from codescan.shell.parameters import integer
 from codescan.shell.state import Stream
 
@@ -87,7 +87,7 @@ def _cut(call: Call, text: str) -> str | None:
 def _character_set(spec: str) -> str | None:
     if spec in _CLASSES:
         return _CLASSES[spec]
-    if not spec.isascii() or re.search(r"\[[:=]|\*|\\[^nrt0]", spec):
+    if len(spec) > MAX_PATTERN or not spec.isascii() or re.search(r"\[[:=]|\*|\\[^nrt0]", spec):
         return None
     spec = escapes.unescape(spec, escapes.DASH_FORMAT)
     return re.sub("(.)-(.)", lambda ends: "".join(map(chr, range(ord(ends[1]), ord(ends[2]) + 1))), spec)

@@ -3,13 +3,14 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from codescan.holes import ANY, MORE, QUOTED
 from codescan.shell import escapes
 from codescan.shell.call import Call, Model
+from codescan.shell.ledger import substitute
 from codescan.shell.parameters import integer
 from codescan.shell.programs.wrappers import readings
 from codescan.shell.state import Stream
@@ -36,7 +37,7 @@ def _find(call: Call) -> str | None:
     with call.perhaps():
         for command in commands:
             for path in found:
-                call.start([word.replace("{}", path.replace(MORE, ANY)) for word in command])
+                call.start([substitute(word, "{}", path.replace(MORE, ANY)) for word in command])
                 if command[:1] == ("rm",) and "{}" in command:  # It empties a tree, with `-r` or without.
                     call.disk.access("delete", path, recursive=True)
     if _PRINT_OTHERWISE.intersection(words):
@@ -103,12 +104,13 @@ def _xargs(call: Call) -> Stream:
         marker = arguments.value("-I", "-i") or ("{}" if arguments.has("-i") else None)
         items = _items(reading, source.text, whole_lines=marker is not None)
         size = integer(arguments.value("-n") or str(len(items or " ")))
+        runs: Iterable[Sequence[str]]
         if marker:
-            runs = [[word.replace(marker, item) for word in command] for item in items or [ANY]]
+            runs = ([substitute(word, marker, item) for word in command] for item in items or [ANY])
         elif items is None or not size or size < 0:
             runs = [[*command, MORE]]
         else:
-            runs = [[*command, *items[start : start + size]] for start in range(0, len(items) or 1, size)]
+            runs = ([*command, *items[start : start + size]] for start in range(0, len(items) or 1, size))
         caller = replace(call, stdin=call.stdin if arguments.has("-a") else None, origins=call.origins | source.origins)
         with call.perhaps():
             outputs += map(caller.start, runs)
@@ -128,7 +130,7 @@ def _parallel(call: Call) -> None:
         template = " ".join(command)
         for item in items:
             quoted = QUOTED if ANY in item or MORE in item else shlex.quote(item)
-            text = re.sub(r"\{[\d./#%]+\}", QUOTED, template).replace("{}", quoted)
+            text = substitute(re.sub(r"\{[\d./#%]+\}", QUOTED, template), "{}", quoted)
             with call.perhaps():
                 caller.run_shell(item if not command else text if text != template else f"{template} {quoted}")
 

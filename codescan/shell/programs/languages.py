@@ -41,11 +41,11 @@ _SAME_AS = {
     "mawk": "awk",
     "nawk": "awk",
 }
-_AWK_LITERAL = re.compile(r'#[^\n]*|"(?:[^"\\\n]|\\.)*+"|(?:^|(?<=[~(,!&|{};\n]))[ \t]*+/(?:[^/\\\n]|\\.)*+/')
+_AWK_LITERAL = re.compile(r'#[^\n]*|"(?:[^"\\\n]|\\.)*+"?|(?:^|(?<=[~(,!&|{};\n]))[ \t]*+/(?:[^/\\\n]|\\.)*+/?')
 _SHELL_ESCAPES = {
-    "sqlite3": r"(?m)^\s*\.(?:sh|sy|lo)|^\s*\.\w+\s+['\"]?\||\b(?:load_extension|edit)\s*\(",
+    "sqlite3": r"(?m)^[ \t]*\.(?:sh|sy|lo)|^[ \t]*\.\w+\s+['\"]?\||\b(?:load_extension|edit)\s*\(",
     "psql": r"\\!|`|\\[ogw]\s*\||(?i:\bprogram\s+')",
-    "mysql": r"\\[!P]|(?im:(?:^|;)\s*(?:system|pager)\b)",
+    "mysql": r"\\[!P]|(?im:(?:^|;)[ \t]*(?:system|pager)\b)",
     "vim": r"!|system|\bterm|\bsh(?:ell)?\b|\bexe|\b(?:py|lua|perl|ruby)",
 }
 

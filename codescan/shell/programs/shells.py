@@ -7,6 +7,7 @@ from functools import partial
 
 from codescan.holes import ANY, MORE, QUOTED, join_argv
 from codescan.shell.call import Call, Model
+from codescan.shell.limits import MAX_PATTERN, MAX_TEXT
 from codescan.shell.state import Stream
 
 _IS_BASH = {"sh": None, "dash": False, "ash": None}
@@ -52,7 +53,7 @@ def _shell_options(words: Sequence[str]) -> tuple[str, Sequence[str]]:
 
 def run_file(call: Call, content: Stream) -> Stream:
     """Start a file that the run wrote."""
-    found = _SHEBANG.match(content.text)
+    found = _SHEBANG.match(content.text[:MAX_PATTERN])
     if not found:
         return call.run_shell(content, call.argv)
     call.as_code(content)
@@ -92,8 +93,9 @@ def _make(call: Call) -> None:
         ):
             call.cannot_read("a makefile computes what it runs")
         settings: dict[str, str] = {}
+        appended = set(re.findall(r"(?m)^(?:export +)?(\w+) *\+=", text))
         for name, value in _MAKE_VARIABLE.findall(text):
-            settings[name] = ANY if name in settings or "$" in value or re.search(rf"{name} *\+=", text) else value
+            settings[name] = ANY if name in settings or "$" in value or name in appended else value
         settings = (
             {"MAKE": "true", "CC": "cc", "CXX": "c++", "RM": "rm -f", "$": "$"}
             | dict.fromkeys("@<^", QUOTED)
@@ -106,6 +108,8 @@ def _make(call: Call) -> None:
 
 
 def _fill_in(recipe: str, settings: Mapping[str, str]) -> str:
+    if recipe.count("$") * max(map(len, settings.values())) > MAX_TEXT:
+        return ANY
     return _MAKE_REFERENCE.sub(lambda found: settings.get(found[1] or found[2] or found[3], ANY), recipe)
 
 
