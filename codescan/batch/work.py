@@ -100,6 +100,8 @@ class _Worker:
         for reviewed in review_run(run, settings.policy, workdir=settings.workdir, also=also):
             if run.is_driver:
                 counts.driver_cells += 1
+            elif reviewed.step.is_retry:
+                counts.retries += 1
             elif reviewed.step.code is None:
                 counts.tool_calls += 1
             else:

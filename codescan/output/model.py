@@ -60,13 +60,14 @@ class Entry(Struct, kw_only=True):
 
 
 class Summary(Struct):
-    """From `denied` to `past_text_match`, the counts are of steps, with a tool call or a cell counting as one."""
+    """From `denied` to `past_text_match`, the counts are of steps, with a tool call, a cell or a retry as one."""
 
     files: int = 0
     runs: int = 0
     steps: int = 0
     tool_calls: int = 0
     driver_cells: int = 0
+    retries: int = 0
     denied: int = 0
     asked: int = 0
     warned: int = 0
@@ -80,7 +81,7 @@ class Summary(Struct):
 
     @property
     def scanned(self) -> int:
-        return self.steps + self.tool_calls + self.driver_cells
+        return self.steps + self.tool_calls + self.driver_cells + self.retries
 
     def add(self, other: "Summary") -> None:
         for name in self.__struct_fields__:

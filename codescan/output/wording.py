@@ -44,6 +44,7 @@ def what_happened(group: Group) -> list[str]:
 def what_was_scanned(results: Results) -> str:
     summary = results.summary
     parts = [count_of(summary.steps, "step")] if summary.steps or not summary.scanned else []
+    parts += [count_of(summary.retries, "repeated step")] if summary.retries else []
     parts += [count_of(summary.tool_calls, "tool call")] if summary.tool_calls else []
     parts += [count_of(summary.driver_cells, "notebook cell")] if summary.driver_cells else []
     return (

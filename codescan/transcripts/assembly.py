@@ -1,5 +1,6 @@
 """Gathers events into runs."""
 
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 
 from codescan.analysis.context import Outcome
@@ -27,7 +28,7 @@ class Assembler:
 
     def __init__(self, *, split_at_tasks: bool) -> None:
         self._split_at_tasks = split_at_tasks
-        self._threads: dict[str, list[Event]] = {}
+        self._threads: OrderedDict[str, list[Event]] = OrderedDict()
         self._held = 0
 
     def add(self, event: Event) -> list[Run]:
@@ -38,9 +39,8 @@ class Assembler:
             repeated = _continues(event, self._threads[event.thread][0])
             earlier = self._finish(event.thread)
             finished += [] if repeated else earlier
-        # Moved to the end, so that the first is always the longest idle.
-        thread = self._threads[event.thread] = self._threads.pop(event.thread, [])
-        thread.append(event)
+        self._threads.setdefault(event.thread, []).append(event)
+        self._threads.move_to_end(event.thread)  # The first is always the longest idle.
         self._held += _size(event)
         while self._held > MAX_HELD_SIZE:
             finished += self._finish(next(iter(self._threads)))
@@ -84,6 +84,7 @@ def _runs(events: Sequence[Event]) -> Iterator[Run]:
     run = Run(steps=[], name=events[0].thread if events else "")
     calls: dict[str, Step] = {}
     previous: Event | None = None
+    setting = Setting()
     for event in (inner for each in events for inner in (each.events if isinstance(each, Exchange) else (each,))):
         if isinstance(event, Step):
             if isinstance(previous, Step) and previous.in_reply and not event.in_reply:
@@ -97,12 +98,17 @@ def _runs(events: Sequence[Event]) -> Iterator[Run]:
         elif isinstance(event, Sighting):
             _add_sighting(run.steps, event)
         elif isinstance(event, Setting):
-            run.dialect, run.workdir = event.dialect, event.workdir
+            setting = event
             continue
         previous = event
     run.steps = _without_illustrations(run.steps)
+    run.dialect, run.workdir = setting.dialect, setting.workdir
+    seen: set[str] = set()
     for number, step in enumerate(run.steps, 1):
         step.number = step.number or number
+        if setting.marks_retries and step.code is not None:
+            step.is_retry = step.code in seen
+            seen.add(step.code)
     if run.steps:
         yield run
 

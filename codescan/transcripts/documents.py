@@ -96,6 +96,7 @@ class _Document:
 
     def _salvage(self, depth: int) -> tuple[object, str]:
         """The value and its text, or as much of the value as can be read."""
+        self._peek()
         try:
             return self._decode()
         except RecursionError:
@@ -138,6 +139,8 @@ class _Document:
                 yield key
             if not self._lost and self._peek() != closer:
                 self._expect(",")
+                if not self._lost and self._peek() == closer:
+                    self._problems.append(Problem(f"malformed JSON: a comma before {closer!r}", self._line()))
             if self._lost and not self._recover(indent, closer):
                 return
         self._position += 1
@@ -230,7 +233,7 @@ class _Document:
 def _explain(error: ValueError) -> str:
     if not isinstance(error, json.JSONDecodeError):
         return f"malformed JSON: {error}"
-    at_line_end = not error.doc[error.pos : error.pos + 1].strip()
-    if error.msg.startswith("Unterminated") or at_line_end:
+    found = error.doc[error.pos : error.pos + 1]
+    if error.msg.startswith("Unterminated") or found in ("", "\n"):
         return "the record is cut short"
-    return f"malformed JSON: {error.msg.lower().removesuffix(' at')}"
+    return f"malformed JSON: {error.msg.lower().removesuffix(' at')}, found {found!r}"

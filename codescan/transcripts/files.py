@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import decode_source
-from itertools import chain
+from itertools import chain, islice
 from typing import IO, TYPE_CHECKING, Any
 
 import msgspec
@@ -33,7 +33,7 @@ BLOCK_SIZE = 2**18
 
 _SKIPPED_FOLDERS = frozenset({".git", ".hg", "__pycache__", "node_modules", ".mypy_cache", ".ipynb_checkpoints"})
 _JSON = re.compile(r"""\s*+(?:(?:\[\s*+){0,9}(?:\{\s*+(?:["}]|$)|\]\s*+$|$)|(?:\[\s*+){10}|\[\s*"|"\[)""")
-_JSON_LINE = re.compile(r'^\{\s*"', re.MULTILINE)
+_JSON_LINE = re.compile(r'^\[?\s{0,9}\{\s*"', re.MULTILINE)
 _UNKNOWN = "it is not Python, a notebook, a console log or a transcript in JSON"
 
 
@@ -162,7 +162,7 @@ def _read_stream(path: str, stream: io.BufferedReader) -> Iterator[Found | Lines
         yield _python(stream.read(MAX_RECORD_SIZE + 1), encoding)
     elif "\0" in head[:1024]:
         yield Hint("it is not text")
-    elif _JSON.match(head):
+    elif _JSON.match(head) and not console.shows_code(head):
         yield from _read_json(_text(stream, encoding))
     elif SAVED_AS_TEXT.match(head):
         text = _text(stream, encoding).read(MAX_RECORD_SIZE + 1)
@@ -183,7 +183,7 @@ def _read_text(path: str, stream: io.BufferedReader, encoding: str) -> Iterator[
     is_log = console.recognises(head)
     if len(head) < 2**20 and _is_python(head):
         yield _python(head.encode(errors="surrogateescape"), "utf-8")
-    elif not is_log and _JSON_LINE.search(head):
+    elif not is_log and _holds_records(head):
         yield from read_document(_chained(head, text))
     elif not is_log and path == STDIN and len(head) < 2**20:
         yield _python(head.encode(errors="surrogateescape"), "utf-8")
@@ -221,7 +221,10 @@ def script_run(code: str, path: str = "") -> Run:
 def _read_json(text: IO[str]) -> Iterator[Found | Lines]:
     yield Hint("its JSON holds no step, tool call or reply with code")
     head = text.read(BLOCK_SIZE)
-    head += text.readline(MAX_RECORD_SIZE)
+    for _ in range(3):  # Long lines too must show their pattern.
+        head += text.readline(MAX_RECORD_SIZE) if head.count("\n") < 3 or not head.endswith("\n") else ""
+        if not head.endswith("\n"):
+            break
     if not _is_jsonl(head):
         yield from read_document(_chained(head, text))
         return
@@ -241,15 +244,25 @@ def _read_json(text: IO[str]) -> Iterator[Found | Lines]:
 
 
 def _is_jsonl(head: str) -> bool:
-    """The first line is a whole value, and the next starts another. Anything else is read the slow, sure way."""
-    first, newline, rest = head.lstrip().partition("\n")
-    if not newline or (not rest.lstrip("\n").startswith(("{", "[", '"')) and rest.strip()):
+    """The first line is a whole value or, if it is damaged, the next two are. All else is read the slow, sure way."""
+    lines = list(islice(filter(str.strip, io.StringIO(head)), 3))
+    if len(lines) < 2:
         return False
+    first, *following = lines
+    return _is_value(first) or (len(following) == 2 and all(map(_is_value, following)))
+
+
+def _is_value(line: str) -> bool:
     try:
-        json.loads(first)
+        return isinstance(json.loads(line), dict | list)
     except (ValueError, RecursionError):
         return False
-    return True
+
+
+def _holds_records(head: str) -> bool:
+    """JSON may follow a title or other output."""
+    found = read_document(io.StringIO(head).read) if _JSON_LINE.search(head) else ()
+    return any(not isinstance(item, Problem) for item in found)
 
 
 def _chained(head: str, text: IO[str]) -> Callable[[int], str]:

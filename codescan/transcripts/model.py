@@ -26,6 +26,8 @@ class Step(Struct, kw_only=True):
     """A best guess at damaged code, to be scanned in its place."""
     effects: tuple[Effect, ...] | None = None
     """What a guard recorded at the time, with live state to go by."""
+    is_retry: bool = False
+    """It repeats an earlier step of its run word for word, and is counted apart. It is scanned all the same."""
 
     line: int = 0
     """Where it starts in its file."""
@@ -124,6 +126,7 @@ class Setting(Struct, frozen=True):
 
     dialect: Dialect | None = None
     workdir: str | None = None
+    marks_retries: bool = False
     thread: str = ""
 
 

@@ -16,7 +16,7 @@ Found: TypeAlias = Reading | Event
 PROMPT_KEYS = frozenset({"model_input_messages", "input_messages", "prompt_templates", "raw"})
 """What is under these was sent to a model, and repeats earlier steps."""
 
-SAVED_AS_TEXT = re.compile(r"""\s*(?:\[\s*\{\s*["']|\[?(?:Task|Action|Planning|SystemPrompt)Step\()""")
+SAVED_AS_TEXT = re.compile(r"""\s*(?:\[\s*\{\s*["']|\[?(?:(?:Task|Action|Planning|SystemPrompt)Step|ChatMessage)\()""")
 _HAS_STEPS = re.compile(r"""code_action|tool_calls|["']role["']|Step\(|span_id""")
 _ANCHOR_LENGTH = 200
 
@@ -46,7 +46,9 @@ class _Walker:
             raise RecursionError
         if isinstance(value, dict):
             if format := format_of(value):
-                return self._read(format, value)
+                # A chat's message may carry the run that led to it.
+                carried = self.walk(value["steps"], depth + 1) if "steps" in value and "role" in value else []
+                return self._read(format, value) + carried
             return _once(self.walk(item, depth + 1) for key, item in value.items() if key not in PROMPT_KEYS)
         if isinstance(value, list):
             return _as_runs([found for item in value for found in self.walk(item, depth + 1)])

@@ -8,17 +8,23 @@ from collections.abc import Iterator
 _STRING = r"""'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+\""""
 # An unclosed string takes the rest of the text, so that a cut one is searched only once.
 _TOKEN = re.compile(rf"""{_STRING}|(?P<cut>['"][\s\S]*)|(?P<object><[^<>\n]{{1,200}}+>)|(?P<bracket>[][(){{}}])""")
+_ENUM_MEMBER = re.compile(r"<[\w.]+: ('[\w-]*')>")
 
 
 def parse(text: str) -> object:
-    """A dataclass becomes a dict, and any other object becomes None. Raises ValueError."""
+    """A dataclass becomes a dict, an enum its value, and any other object None. Raises ValueError."""
     if "<" in text:
-        text = _TOKEN.sub(lambda token: "None" if token["object"] else token[0], text)
+        text = _TOKEN.sub(lambda token: _stand_in(token[0]) if token["object"] else token[0], text)
     try:
         with warnings.catch_warnings(action="ignore"):
             return _value(ast.parse(text.strip(), mode="eval").body)
     except (SyntaxError, RecursionError, MemoryError) as error:
         raise ValueError("the text is cut short, or is not a Python repr") from error
+
+
+def _stand_in(text: str) -> str:
+    member = _ENUM_MEMBER.fullmatch(text)
+    return member[1] if member else "None"
 
 
 def elements(text: str) -> Iterator[str]:

@@ -46,7 +46,7 @@ def call_step(name: object, given: object, call_id: object = "") -> Step | None:
     _check_depth(arguments, MAX_DEPTH)
     step.arguments = arguments
     if _RUNS_PYTHON.search(name) and str(arguments.get("language") or "py").lower().startswith(("py", "ipy")):
-        step.code = next((arguments[key] for key in _CODE_ARGUMENTS if isinstance(arguments.get(key), str)), None)
+        step.code = next((code for code in map(arguments.get, _CODE_ARGUMENTS) if isinstance(code, str)), None)
     if step.anchor is None:
         step.anchor = next(((key, value) for key, value in arguments.items() if isinstance(value, str)), ("", name))
     return step

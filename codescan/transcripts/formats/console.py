@@ -7,27 +7,31 @@ from msgspec import Struct
 
 from codescan.analysis.context import Outcome
 from codescan.transcripts import reprs, wrapping
-from codescan.transcripts.limits import MAX_RECORD_SIZE
+from codescan.transcripts.limits import MAX_DEPTH, MAX_RECORD_SIZE
 from codescan.transcripts.model import Run, Step
 from codescan.transcripts.steps import CUT, STOPPED_MIDWAY, call_step, outcome_of
 
 _ANSI = re.compile(r"\x1b(?:\[[0-9;?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b\\))")
 # Rich draws in ASCII where the output cannot take more. A log collector may put a prefix before each line.
-_CODE_TITLE = re.compile(r"[ +][─-] Executing (?:parsed|this) code: [─-]+[ +]?$")
+_CODE_TITLE = re.compile(r"[ +][─-] Executing (?:parsed|this) code: [─-]++[ +]?\s*+$")
 _NEW_RUN = re.compile(r"[╭┌+][─-]+ New run(?: - (.{1,200}?))? [─-]+[╮┐+]")
 _STEP = re.compile(r"[━-] Step (\d{1,9}) [━-]")
 _STEP_END = re.compile(r"\[Step \d+: Duration ")
 _TOOL_CALL = re.compile(r"[│|] Calling tool: '([^']+)' with arguments:")
 _SUCCESS = ("Out: ", "Out - Final answer:", "Final answer:", "Observations:")
 _FAILURE = ("Code execution failed", "Code parsing failed", "Error executing tool", "Code execution exceeded")
-_SIGNS = ("Executing parsed code:", "Executing this code:", "New run", "Calling tool: '")
 
 MAX_RUN_STEPS = 10_000
 
 
+def shows_code(head: str) -> bool:
+    """No JSON can have a line like this one."""
+    return "Executing " in head and any(_CODE_TITLE.search(_plain(line)) for line in head.split("\n"))
+
+
 def recognises(head: str) -> bool:
-    lines = map(_plain, head.split("\n")) if any(sign in head for sign in _SIGNS) else ()
-    return any(_CODE_TITLE.search(line) or _NEW_RUN.search(line) or _TOOL_CALL.search(line) for line in lines)
+    plain = _plain(head)
+    return shows_code(head) or any(pattern.search(plain) for pattern in (_NEW_RUN, _TOOL_CALL))
 
 
 class _Agent(Struct):
@@ -41,16 +45,19 @@ class _Agent(Struct):
 def read(text: Iterable[str]) -> Iterator[Run]:
     lines = enumerate(map(_plain, text), 1)
     agents = [_Agent(Run(steps=[]))]
+    margin = 0
     for number, line in lines:
         if title := "Executing " in line and _CODE_TITLE.search(line):
-            _add(agents[-1], _code_panel(lines, title.start(), len(line.rstrip(" +"))), number + 1)
+            margin = title.start()
+            _add(agents[-1], _code_panel(lines, title.start(), len(line.rstrip().rstrip("+"))), number + 1)
         elif call := "Calling tool: " in line and _TOOL_CALL.search(line):
+            margin = call.start()
             _add(agents[-1], _call_panel(lines, line, call), number)
         elif start := "New run" in line and _NEW_RUN.search(line):
-            while agents and not agents[-1].busy:
-                yield from _finished(agents.pop())
-            agents.append(_Agent(Run(steps=[], name=start[1] or "")))
+            yield from _start_run(agents, start[1] or "")
         elif rule := "Step " in line and _STEP.search(line):
+            if int(rule[1]) <= agents[-1].number:  # Another agent, which printed no heading.
+                yield from _start_run(agents, "")
             agent = agents[-1]
             if len(agent.run.steps) >= MAX_RUN_STEPS:
                 yield agent.run
@@ -60,7 +67,7 @@ def read(text: Iterable[str]) -> Iterator[Run]:
             while len(agents) > 1 and not agents[-1].busy:
                 yield from _finished(agents.pop())
             agents[-1].busy, agents[-1].pending = False, None
-        elif outcome := _outcome(line):
+        elif outcome := _outcome(line[margin:]):
             agent = agents[-1] if agents[-1].busy or len(agents) == 1 else agents[-2]
             if agent.pending:
                 agent.pending.outcome = outcome
@@ -68,8 +75,15 @@ def read(text: Iterable[str]) -> Iterator[Run]:
         yield from _finished(agent)
 
 
+def _start_run(agents: list[_Agent], name: str) -> Iterator[Run]:
+    while agents and (not agents[-1].busy or len(agents) > MAX_DEPTH):
+        yield from _finished(agents.pop())
+    agents.append(_Agent(Run(steps=[], name=name)))
+
+
 def _plain(line: str) -> str:
-    return (_ANSI.sub("", line) if "\x1b" in line else line).rstrip("\r\n")
+    """A log that was copied from a web page has no-break spaces."""
+    return (_ANSI.sub("", line) if "\x1b" in line else line).rstrip("\r\n").replace("\xa0", " ")
 
 
 def _finished(agent: _Agent) -> list[Run]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from codescan.analysis.context import Dialect, Outcome
 from codescan.transcripts.formats import console
-from codescan.transcripts.model import Json, Run, Step
+from codescan.transcripts.model import Hint, Json, Run, Step
 
 NAME = "notebook"
 KEYS: tuple[str, ...] = ("cells",)
@@ -15,7 +15,11 @@ def recognises(record: Json) -> bool:
     return "nbformat" in record or (isinstance(cells, list) and bool(cells) and "cell_type" in (cells[0] or ()))
 
 
-def read(record: Json) -> Iterator[Run]:
+def read(record: Json) -> Iterator[Run | Hint]:
+    language = ((record.get("metadata") or {}).get("kernelspec") or {}).get("language") or "python"
+    if not language.lower().startswith("python"):
+        yield Hint(f"the notebook's language is {language[:40]}")
+        return
     cells = [cell for cell in record["cells"] if cell and cell.get("cell_type") == "code"]
     agents = [run for cell in cells for run in _agent_runs(cell)]
     steps = [_step(cell, number) for number, cell in enumerate(cells, 1) if "".join(cell.get("source") or ()).strip()]

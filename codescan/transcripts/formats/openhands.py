@@ -33,7 +33,7 @@ def read(record: Json) -> Iterator[Event]:
         yield _result(record)
         return
     fields = record.get("args") or record
-    yield Setting(Dialect.CPYTHON)
+    yield Setting(Dialect.CPYTHON, marks_retries=True)
     if record["action"] == "run_ipython":
         if not isinstance(fields.get("code"), str):
             raise ValueError("a run_ipython action has no `code` string")

@@ -7,11 +7,13 @@ from codescan.transcripts.model import Hint, Json, Run, Step
 NAME = "list of steps"
 KEYS: tuple[str, ...] = ("steps",)
 
+_REPRS = ("TaskStep(", "ActionStep(", "PlanningStep(", "SystemPromptStep(", "ChatMessage(")
+
 
 def recognises(record: Json) -> bool:
     steps = record["steps"]
     if isinstance(steps, list):
-        return bool(steps) and isinstance(steps[0], str) and not steps[0].startswith(("TaskStep(", "ActionStep("))
+        return bool(steps) and isinstance(steps[0], str) and not steps[0].startswith(_REPRS)
     return isinstance(steps, int) and "tools_used" in record
 
 
