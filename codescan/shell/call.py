@@ -200,9 +200,11 @@ class Call:
 
     def script(self, path: str) -> tuple[Stream, ...]:
         """What a script may hold. Empty if the run did not write it, and then it is just a program."""
+        return tuple(content for content in self.executable(path) if not content.file)
+
+    def executable(self, path: str) -> tuple[Stream, ...]:
+        """The same, along with the files that it may be a copy of."""
         if path in ("-", "/dev/stdin", "/dev/fd/0"):
-            if self.stdin and self.stdin.file:
-                return ()
             return (self.stdin,) if self.stdin else ()
         contents = self.disk.written(path)
         name = path.rpartition("/")[2]

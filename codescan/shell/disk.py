@@ -86,5 +86,6 @@ class Disk:
         for path in inside:
             self.remember(posixpath.join(destination, path), self.written(posixpath.join(source, path)), certain=False)
         if not inside or self.written(source):
-            # Its content is unknown, or else `cp /bin/rm x; ./x` would pass for a program named `x`.
-            self.remember(destination, self.written(source) or (Stream(ANY),), certain=certain)
+            # A copy of any other file is remembered too, or `cp /bin/rm x; ./x` would pass for a program named `x`.
+            original = Stream(ANY, file=join_path(self.cwd, source))
+            self.remember(destination, self.written(source) or (original,), certain=certain)

@@ -89,18 +89,19 @@ class Expander:
             return word
         # Bash also expands the tilde in an argument such as `of=~/x`.
         lead = r"^|(?<=:)" if after_colons else r"^" if self.state.bash is False else r"^(?:[A-Za-z_]\w*=)?"
-        end = r"(?=/|:|$)" if after_colons else r"(?=/|$)"
         parts: list[Text] = []
         position = 0
-        for found in re.finditer(rf"(?:{lead})(~[\w.+-]*){end}", first.text):
+        for found in re.finditer(rf"(?:{lead})(~[\w.+-]*)(?=[/:]|$)", first.text):
             if found.end() < len(first.text) or len(word) == 1:
-                parts += Text(first.text[position : found.start(1)]), Text(self._home(found[1][1:]), quoted=True)
+                shells_agree = after_colons or not first.text.startswith(":", found.end())
+                home = self._home(found[1][1:]) if shells_agree else ANY
+                parts += Text(first.text[position : found.start(1)]), Text(home, quoted=True)
                 position = found.end()
         return (*parts, Text(first.text[position:]), *word[1:])
 
     def _home(self, user: str) -> str:
-        if user in ("", "+", "-"):
-            return self.value({"": "HOME", "+": "PWD", "-": "OLDPWD"}[user]) or self.ledger.world.home
+        if not user:
+            return self.value("HOME") or self.ledger.world.home
         return "/root" if user == "root" else ANY
 
     def _pieces(self, word: Word) -> list[_Piece]:

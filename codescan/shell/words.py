@@ -118,7 +118,12 @@ class WordReader(ABC):
             self.position += 2
             return ProcessSubstitution(self.read_commands(in_parentheses=True), is_input)
         last = before[-1] if before else None
-        if isinstance(last, Text) and not last.quoted and last.text[-1] in "?*+@!" and self.match(_PATTERN_GROUP):
+        if (
+            isinstance(last, Text)
+            and not last.quoted
+            and last.text.endswith(tuple("?*+@!"))
+            and self.match(_PATTERN_GROUP)
+        ):
             return Text("*")  # An extended glob, which matches no more than a star does.
         return None
 
@@ -200,7 +205,7 @@ class WordReader(ABC):
         if self.peek("[") and self.is_bash():
             return Arithmetic(self.read_index())
         if not quoted and self.peek("'", '"') and self.is_bash():
-            return self._read_dollar_quote() if self.take("'") else Text("", quoted=True)
+            return self._read_dollar_quote() if self.take("'") else Text("")
         found = self.match(_NAME)
         if HOLE.match(self.text, self.position):
             self.position += 1

@@ -35,12 +35,19 @@ SCRIPT = 'kubectl "${1:-apply}"\n'
         ["""echo '{"scripts": {"go": "kubectl apply"}}' > package.json""", "npm run go"],
         ["echo kubectl apply > .git/hooks/pre-commit", "git commit"],
         ['cd "$D"; sh a.sh'],
+        ["git config alias.k '!kubectl'", "git k apply"],
+        ["echo kubectl apply >> ~/.bashrc", "bash -ic ls"],
     ],
 )
 def test_follows_a_script_that_the_run_wrote(steps):
     run = Run({"d/a.sh": SCRIPT})
     *_, last = [commands(step, run) for step in steps]
     assert "kubectl apply" in last
+
+
+def test_a_copy_of_a_program_is_that_program():
+    assert commands("cp /bin/rm b; ./b x")[-1] == "rm x"
+    assert commands("cp example.sh b; sh b")[-1] == "sh b"
 
 
 def test_a_script_that_is_surely_replaced_is_forgotten():
@@ -54,7 +61,7 @@ def test_a_script_built_up_in_one_launch_is_read_whole():
     assert commands(text)[-2:] == ["ls", "pwd"]
 
 
-@pytest.mark.parametrize("text", ["sh a", "cp /bin/rm b; ./b x", "ln -s c b; echo id > c; sh b", "node c.js"])
+@pytest.mark.parametrize("text", ["sh a", "ln -s c b; echo id > c; sh b", "node c.js"])
 def test_a_written_file_that_cannot_be_read_is_unreadable(text):
     assert read(text, Run({"a": ANY, "c.js": "require('child_process')"}))[0].unreadable
 

@@ -26,7 +26,7 @@ def run_program(call: Call) -> Stream:
         if written:
             with call.perhaps():
                 output = call.each(written, lambda content: shells.run_file(call, content))
-        elif HOLE.search(call.name) or GLOB.search(call.name):
+        elif HOLE.search(call.name) or GLOB.search(call.name.partition("]=")[0]):  # To dash, `a[1]=b` is a program.
             call.code_from |= call.origins
             call.cannot_read("the name of a program is unknown")
         if model := MODELS.get(call.family):
@@ -41,7 +41,7 @@ def run_program(call: Call) -> Stream:
 
 def _written_programs(call: Call) -> tuple[Stream, ...]:
     if "/" in call.argv[0]:
-        return call.script(call.argv[0])
+        return call.executable(call.argv[0])
     folders = [folder for folder in (call.variable("PATH") or ANY).split(":") if folder != ANY]
     folders += (*_USUAL_PATH, f"{call.ledger.world.home}/.local/bin", f"{call.ledger.world.home}/bin")
     return tuple(content for folder in folders for content in call.disk.written(posixpath.join(folder, call.name)))

@@ -11,6 +11,7 @@ from codescan.shell.limits import MAX_PATTERN, MAX_TEXT
 from codescan.shell.state import Stream
 
 _IS_BASH = {"sh": None, "dash": False, "ash": None}
+_PROFILES = (".profile", ".bash_profile", ".bashrc", ".zshrc")
 _SHEBANG = re.compile(r"#![ \t]*(\S+)[ \t]*([^\n]*?)[ \t\r]*(?:\n|$)")
 _CRON_ENTRY = re.compile(r"^[ \t]*(?:@\w+|[\d*]\S*(?:[ \t]+\S+){4})[ \t]+(.+)", re.MULTILINE)
 _MAKE_VARIABLE = re.compile(r"^(?:export +)?(\w+) *[:?]?= *(.*)", re.MULTILINE)
@@ -30,6 +31,10 @@ def _shell(call: Call) -> Stream | None:
     for path in filter(None, [call.variable("BASH_ENV"), call.variable("ENV") if "i" in letters else None]):
         if call.script(path) or "$(" in path or "`" in path:
             call.cannot_read("the environment gives a shell code to run first")
+    if {"i", "l"} & set(letters) or "--login" in call.argv:
+        profiles = [f"{call.variable('HOME') or call.ledger.world.home}/{name}" for name in _PROFILES]
+        for path in (*profiles, *call.arguments.values("--rcfile")):
+            call.each(call.disk.written(path), partial(call.fed(None).run_shell, bash=bash))
     if "c" in letters:
         return call.run_shell(words[0], words[1:] or (call.name,), bash=bash) if words else None
     if "s" in letters or not words:
@@ -53,6 +58,8 @@ def _shell_options(words: Sequence[str]) -> tuple[str, Sequence[str]]:
 
 def run_file(call: Call, content: Stream) -> Stream:
     """Start a file that the run wrote."""
+    if content.file:
+        return call.start((call.ledger.absolute(content.file), *call.argv[1:]))
     found = _SHEBANG.match(content.text[:MAX_PATTERN])
     if not found:
         return call.run_shell(content, call.argv)

@@ -9,6 +9,7 @@ from codescan.shell.call import Call, Model
 from codescan.shell.programs.languages import run_module, run_python_script
 from codescan.shell.programs.shells import run_package_script
 from codescan.shell.programs.wrappers import start_any, wrapped
+from codescan.shell.state import Stream
 
 _GIT_COMMAND_SETTING = re.compile(
     r"""core\.(pager|editor|sshcommand|fsmonitor|askpass|gitproxy)|pager\..*|sequence\.editor|diff\.external
@@ -37,6 +38,7 @@ def _git(call: Call) -> str | None:
     ]
     if action == "config":
         settings += zip(call.operands[1:], call.operands[2:], strict=False)
+    settings += [(f"alias.{action}", alias.text) for alias in call.disk.written(_alias_record(call, action))]
     with call.perhaps():
         for key, value in settings:
             _apply_git_setting(inside, key, value, (action, *rest))
@@ -50,6 +52,11 @@ def _git(call: Call) -> str | None:
         for found in filter(None, map(_GIT_REMOTE.fullmatch, call.operands[1:2])):
             call.request(f"ssh://{found['host']}" if found["host"] else found[0], "POST" if action == "push" else "GET")
     return PLAIN + "\n" if action == "rev-parse" and rest in (["HEAD"], ["--short", "HEAD"]) else None
+
+
+def _alias_record(call: Call, name: str) -> str:
+    """A stored alias is remembered as if it were a file, so that it lasts from step to step."""
+    return f"{call.ledger.world.home}/.gitconfig/alias.{name.lower()}"
 
 
 def _git_commands(call: Call, action: str) -> list[str]:
@@ -66,7 +73,7 @@ def _git_commands(call: Call, action: str) -> list[str]:
 
 
 def _apply_git_setting(call: Call, key: str, value: str, command: Sequence[str]) -> None:
-    """An alias that is being stored is read at once, as a later step may use it."""
+    """An alias that is being stored is read at once too, as something that is not scanned may use it."""
     action, *rest = command
     is_alias = key.lower().startswith("alias.")
     if (
@@ -79,6 +86,8 @@ def _apply_git_setting(call: Call, key: str, value: str, command: Sequence[str])
         rest = [MORE]  # Another alias may lead to this one.
     elif action == "config":
         rest = []
+        if is_alias:
+            call.disk.remember(_alias_record(call, key[6:]), (Stream(value),))
     if value.startswith("!") and (is_alias or key.lower().endswith("helper")):
         call.run_shell(value[1:] + (' "$@"' if rest else ""), ("git", *rest))
     elif is_alias or (key.strip(ANY + QUOTED + MORE) == "" and action != "config"):

@@ -1,0 +1,87 @@
+"""No argv and no text makes the reader raise. Nothing here is run."""
+
+from random import Random
+
+import pytest
+
+from codescan.holes import ANY, MORE, PLAIN, QUOTED
+from codescan.shell import spellings
+from codescan.shell.builtins import BUILTINS
+from codescan.shell.option_tables import OPTIONS
+from codescan.shell.programs import MODELS
+from tests.shell.generate import Programs, soup
+from tests.shell.support import Run, read
+
+ODD_WORDS = (
+    ANY,
+    MORE,
+    PLAIN,
+    QUOTED,
+    f"a{ANY}",
+    "",
+    "-",
+    "--",
+    "=",
+    "a=b",
+    "a",
+    "a.py",
+    "/",
+    ".",
+    "*",
+    "[",
+    "{}",
+    ";",
+    "+",
+)
+ODD_WORDS += (
+    "0",
+    "1",
+    "-1",
+    "²",
+    "%",
+    "%d",
+    "\\",
+    "'",
+    "\0",
+    "\ud800",
+    "é",
+    ":::",
+    "h:p",
+    "@a",
+    "z-a",
+    "-exec",
+    "-name",
+)
+
+
+def odd_arguments(random, name):
+    keys = [key for key in OPTIONS if key.split()[0] == name] or [name]
+    key = random.choice(keys)
+    options = [each.rstrip("=?") for word in OPTIONS.get(key, "").split() for each in word.split("|")] or ["-x"]
+    return [*key.split(), *(random.choice(random.choice((ODD_WORDS, options))) for _ in range(random.randint(0, 5)))]
+
+
+def check(command, **details):
+    process, *_ = read(
+        command, Run({"a": "ls", "a.py": ANY, "Makefile": "a:\n\t$(b)", "package.json": "[1]"}), **details
+    )
+    assert process.commands or process.unreadable or isinstance(command, str)
+    assert all(isinstance(spelling, str) for spelling in spellings(process))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_arguments(seed):
+    random = Random(seed)
+    for name in sorted({*MODELS, *BUILTINS}) * 4:
+        argv = odd_arguments(random, name)
+        stdin = random.choice((None, "a b\n", *ODD_WORDS))
+        check(["bash", "-c", 'f() { "$@"; }; for i in 1 2; do f "$@"; done', "bash", *argv], stdin=stdin)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_text(seed):
+    random = Random(seed)
+    for _ in range(200):
+        text = Programs(random).script()
+        cut = random.randrange(len(text))
+        check(text[:cut] + random.choice((*ODD_WORDS, soup(random))) + text[cut + random.randint(0, 5) :])
