@@ -188,6 +188,8 @@ class Cause(StrEnum):
     """Text that is not known is run as Python."""
     ESCAPE = "escape"
     """A way to start a process is handed to unknown code, or is picked by a name that is not known."""
+    CALLBACK = "callback"
+    """A function of the run's own that starts a process is handed to unknown code."""
     NATIVE = "native"
     UNPICKLE = "unpickle"
     INTROSPECTION = "introspection"

@@ -1,0 +1,194 @@
+"""Reading and writing `value.name`."""
+
+from functools import partial
+
+from codescan.analysis import calls, class_kinds, classes, containers, escape, modules, namespaces
+from codescan.analysis.concrete import NATIVE_TYPES, lift
+from codescan.analysis.lattice import join
+from codescan.analysis.library.registry import MODELS
+from codescan.analysis.machine import Machine
+from codescan.analysis.partial_text import could_be, has_holes
+from codescan.analysis.values import (
+    ABSENT,
+    ATOMS,
+    ESCAPED,
+    MEMBER,
+    UNKNOWN,
+    Bound,
+    Box,
+    Class,
+    FilePath,
+    Function,
+    Handle,
+    Instance,
+    Lazy,
+    Native,
+    Obj,
+    OneOf,
+    Ref,
+    Tool,
+    Unknown,
+    Value,
+    opaque,
+    options,
+)
+from codescan.effects import Cause
+from codescan.holes import ANY
+
+# Each of these leads to the interpreter's insides, from where every function can be reached without naming it.
+_INTERNALS = frozenset(
+    """__subclasses__ __globals__ __builtins__ __code__ __closure__ __bases__ __base__ __mro__ mro __loader__ __spec__
+    __reduce__ __reduce_ex__ __self__ __func__ __getattribute__ __defaults__ __kwdefaults__ __objclass__ __setstate__
+    f_globals f_locals f_builtins f_back f_code gi_frame gi_code cr_frame cr_code ag_frame ag_code tb_frame""".split()
+)
+_TEXT_ATTRIBUTES = frozenset({"__name__", "__qualname__", "__doc__", "__module__", "__version__", "__file__"})
+INSIDES = opaque(Cause.INTROSPECTION, "something that it reached through the interpreter's own attributes")
+_BY_UNKNOWN_NAME = opaque(Cause.ESCAPE, "an attribute whose name is not known")
+_TOOL_ENTRIES = frozenset({"forward", "__call__", "run"})
+
+
+def owner_of(value: Value) -> str | None:
+    """The name under which the methods of `value` are modelled."""
+    kind = type(value)
+    if kind is Box:
+        return f"builtins.{value.kind}"
+    if kind in ATOMS or kind is tuple:
+        return f"builtins.{kind.__name__}"
+    if kind is Handle:
+        return value.kind  # type: ignore[no-any-return]
+    if kind is Native:
+        return NATIVE_TYPES[type(value.value)]
+    return "pathlib.Path" if kind is FilePath else "iterator" if kind is Lazy else None
+
+
+def get(m: Machine, value: Value, name: str, default: Value = ABSENT) -> Value:
+    """`default` is the result where the attribute is certain not to exist."""
+    kind = type(value)
+    if kind is OneOf:
+        return m.each(value, lambda option: get(m, option, name, default))
+    if name in _INTERNALS and not (kind is Instance and name in value.slots):
+        return INSIDES
+    if name.startswith("__") and (special := _special(m, value, name)) is not ABSENT:
+        return special
+    if kind is Ref:
+        return modules.member(m, value, name)
+    if kind is Handle and value.kind == "super":
+        return class_kinds.super_attribute(m, value, name)
+    if kind is Unknown:
+        return m.unknown(value if value.cause else UNKNOWN)
+    if kind is Instance or kind is Class:
+        return classes.get(m, value, name, default)
+    if kind is Tool:
+        return value if name in _TOOL_ENTRIES and (value.declared or name != "run") else m.unknown()
+    if (kind is Handle or kind is Function) and name in value.slots:
+        held = [UNKNOWN if option is ABSENT else option for option in options(value.slots[name])]
+        return join(m, held)
+    owner = owner_of(value)
+    if f"{owner}.{name}" in MODELS:
+        return Bound(Ref(f"{owner}.{name}"), (value,))
+    if (computed := MODELS.get(f"{owner}.<{name}>")) is not None:
+        return computed.run(m, value)
+    return _unmodelled(m, value, name, default)
+
+
+def _special(m: Machine, value: Value, name: str) -> Value:
+    kind = type(value)
+    if name == "__class__":
+        return classes.type_of(m, value)
+    if name == "__dict__":
+        return namespaces.of(m, value)
+    if name == "__call__" and kind in (Function, Bound, Ref, Class):
+        return value
+    if name in _TEXT_ATTRIBUTES and kind is not Instance:
+        return _describe(value, name)
+    if (kind in ATOMS or kind is tuple or kind is Box) and name != "__init__":
+        in_operator = f"operator.{name.strip('_')}"
+        in_builtins = f"builtins.{name.strip('_')}"
+        if name == "__getitem__" or (in_operator in MODELS and name.strip("_") not in ("call", "index")):
+            return Bound(Ref(in_operator), (value,))
+        if name in ("__len__", "__str__", "__repr__", "__iter__", "__format__", "__reversed__"):
+            return Bound(Ref(in_builtins), (value,))
+    return ABSENT
+
+
+def _describe(value: Value, name: str) -> Value:
+    if type(value) in (Function, Class):
+        if name in value.slots:
+            return value.slots[name]
+        if name == "__name__" and hasattr(value.node, "name"):
+            return value.node.name
+    return ANY
+
+
+def _unmodelled(m: Machine, value: Value, name: str, default: Value) -> Value:
+    kind = type(value)
+    if kind is Native and not name.startswith("_") and not callable(real := getattr(value.value, name, len)):
+        return lift(m, real)
+    is_plain = kind is tuple or (kind in ATOMS and not (kind is str and has_holes(value)))
+    if is_plain and not hasattr(value, name):
+        return m.fail() if default is ABSENT else default
+    if kind is Box and containers.TYPE not in value.slots and not hasattr(_BOX_TYPES[value.kind], name):
+        return m.fail() if default is ABSENT else default
+    if kind is Bound and name in ("func", "args"):
+        return value.function if name == "func" else value.args
+    if kind is Function and name in ("cache_clear", "cache_info"):
+        return UNKNOWN
+    escape.escape(m, value)
+    return m.unknown(UNKNOWN if default is ABSENT else join(m, (UNKNOWN, default)))
+
+
+_BOX_TYPES = {"list": list, "dict": dict, "set": set, "bytearray": bytearray}
+
+
+def get_by_name(m: Machine, value: Value, name: Value, default: Value = ABSENT) -> Value:
+    """`getattr`, where the name may not be known."""
+    if type(name) is str and not has_holes(name):
+        return get(m, value, name, default)
+    m.wants_precision |= m.cut
+    m.may_raise()
+    template = name if type(name) is str else ANY
+    kind = type(value)
+    if kind is Instance or kind is Class:
+        names = [known for known in classes.attribute_names(value) if could_be(template, known)]
+        return m.branch([*(partial(get, m, value, known) for known in names), lambda: MEMBER])
+    if kind is Ref:
+        return modules.any_member(m, value)
+    if kind is Unknown and value.cause:
+        return value
+    if value is MEMBER or kind in (FilePath, Handle):
+        return _BY_UNKNOWN_NAME
+    escape.escape(m, value)
+    return MEMBER
+
+
+def assign(m: Machine, target: Value, name: str, value: Value) -> None:
+    """With `value` ABSENT, delete."""
+    kind = type(target)
+    if kind is OneOf:
+        m.each(target, lambda option: assign(m, option, name, value))
+    elif name in _INTERNALS or name in ("__class__", "__dict__"):
+        m.unresolved(Cause.INTROSPECTION, f"sets `{name}`")
+    elif kind is Ref:
+        modules.patch(m, target, name, value)
+    elif kind is Instance and (setter := classes.setter(m, target, name)) is not None:
+        calls.call(m, setter, [] if value is ABSENT else [value], {})
+    elif kind in (Instance, Class, Function):
+        put(m, target, name, value)
+    else:
+        escape.escape(m, (target, value))
+        m.may_raise()
+
+
+def assign_by_name(m: Machine, target: Value, name: Value, value: Value) -> None:
+    if type(name) is str and not has_holes(name):
+        assign(m, target, name, value)
+    else:
+        escape.escape(m, (target, value))
+        m.may_raise()
+
+
+def put(m: Machine, obj: Obj, name: str, value: Value) -> None:
+    if ESCAPED in obj.slots:
+        value = join(m, (value, UNKNOWN))
+        escape.escape(m, value)
+    m.write(obj, name, value)

@@ -1,0 +1,65 @@
+"""Work is counted in operations, so that a verdict never depends on the clock."""
+
+from msgspec import Struct
+
+MAX_TEXT = 1 << 20
+MAX_ITEMS = 4096
+MAX_INT_BITS = 8192
+MAX_OPTIONS = 32
+MAX_CALL_DEPTH = 200
+MAX_ROUNDS = 16
+MAX_NESTED_SOURCES = 8
+
+CHARACTERS_PER_OPERATION = 128
+ITEMS_PER_OPERATION = 32
+
+
+class OverBudget(Exception):
+    pass
+
+
+class Effort(Struct, frozen=True):
+    """How hard one pass over a step tries. Each operation limit also grows with the step's length."""
+
+    unrolled: int
+    """Rounds of one loop that are followed one by one."""
+    recursion: int
+    combinations: int
+    """Combinations of alternatives that one operation tries."""
+    exact_rounds: int
+    """Rounds of a summarised loop before its values are widened."""
+    live_values: int
+    exact_operations: int
+    """Past this many, loops and recursion are summarised."""
+    operations: int
+    """Past this many, the pass gives up."""
+
+
+# Both are sound. Most steps have no effect that depends on a long loop, so the quick pass is all that they need.
+QUICK = Effort(
+    unrolled=3, recursion=1, combinations=4, exact_rounds=0, live_values=64, exact_operations=200, operations=10_000
+)
+THOROUGH = Effort(
+    unrolled=MAX_ITEMS,
+    recursion=MAX_CALL_DEPTH // 2,
+    combinations=256,
+    exact_rounds=2,
+    live_values=20_000,
+    exact_operations=30_000,
+    operations=70_000,
+)
+
+
+class Budget:
+    def allow(self, effort: Effort, source_length: int) -> None:
+        self.effort = effort
+        self.spent = 0
+        self.exact_until = effort.exact_operations + source_length
+        self._limit = effort.operations + 3 * source_length
+        self.cut = False
+        """Whether precision was given up that more effort could have kept."""
+
+    def spend(self, operations: int) -> None:
+        self.spent += operations
+        if self.spent > self._limit:
+            raise OverBudget

@@ -1,0 +1,282 @@
+"""Instances of the run's own classes: making them, and finding their attributes."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from codescan.analysis import attributes, calls, class_kinds, escape, operators, subscripts, text
+from codescan.analysis.lattice import join
+from codescan.analysis.library.registry import MODELS
+from codescan.analysis.machine import Machine
+from codescan.analysis.partial_text import has_holes
+from codescan.analysis.values import (
+    ABSENT,
+    ANYTHING,
+    ATOMS,
+    ESCAPED,
+    FOREIGN,
+    UNKNOWN,
+    Bound,
+    Box,
+    Class,
+    Function,
+    Handle,
+    Instance,
+    Keywords,
+    Obj,
+    Ref,
+    Value,
+    leading,
+    options,
+)
+from codescan.holes import ANY
+
+ANCESTORS = "<ancestors>"
+OPEN = "<open>"
+"""On a class that has an unknown base, or hooks that Python calls unseen. Its instances count as escaped."""
+DATA = "<data>"
+"""The built-in value that an instance also is: a named tuple's tuple, or a string enum's string."""
+MEMBER = "<member>"
+
+
+def lineage(cls: Class | None) -> list[Value]:
+    """The class and its ancestors in resolution order. Library classes appear as references."""
+    if cls is None:
+        return []
+    return [cls, *(base for shape in options(cls.slots[ANCESTORS]) for held in shape for base in options(held))]
+
+
+def _class_of(obj: Obj) -> Class | None:
+    return obj if type(obj) is Class else obj.link  # type: ignore[no-any-return]
+
+
+def is_open(obj: Value) -> bool:
+    return ESCAPED in obj.slots or any(type(c) is Class and OPEN in c.slots for c in lineage(_class_of(obj)))
+
+
+def is_enum_member(value: Value) -> bool:
+    return MEMBER in value.slots and DATA not in value.slots
+
+
+def as_built_in(value: Value) -> Value:
+    return value.slots.get(DATA, value) if type(value) is Instance else value
+
+
+def inherited(classes: Sequence[Value], name: str) -> list[Value]:
+    """What the first of `classes` to define `name` may hold, with ABSENT if none need define it."""
+    found: list[Value] = []
+    for cls in classes:
+        if type(cls) is Class:
+            held = options(cls.slots.get(name, ABSENT))
+            found += [option for option in held if option is not ABSENT]
+            if not any(option is ABSENT for option in held):
+                return found
+        elif type(cls) is Ref and f"{cls.name}.{name}" in MODELS:
+            return [*found, Handle("method", {"_function": Ref(f"{cls.name}.{name}")})]
+    return [*found, ABSENT]
+
+
+def bound_to(m: Machine, receiver: Obj, attribute: Value) -> Value:
+    """A class's attribute as it looks through `receiver`."""
+    is_instance = type(receiver) is Instance
+    if type(attribute) is Function:
+        return Bound(attribute, (receiver,)) if is_instance else attribute
+    if type(attribute) is not Handle:
+        return join(m, (attribute, UNKNOWN)) if ESCAPED in receiver.slots else attribute
+    function = attribute.slots.get("_function")
+    if attribute.kind == "staticmethod":
+        return function
+    if attribute.kind == "classmethod":
+        return Bound(function, (_class_of(receiver),))
+    if attribute.kind in ("cached", "generated manager"):
+        return Bound(attribute, (receiver,)) if is_instance else attribute
+    if attribute.kind == "method":
+        return Bound(function, (receiver,)) if is_instance else function
+    if attribute.kind == "property" and is_instance:
+        return calls.call(m, function, [receiver], {})
+    return attribute
+
+
+def _escape_if_open(m: Machine, obj: Obj) -> None:
+    if type(obj) is Instance and ESCAPED not in obj.slots and is_open(obj):
+        escape.escape(m, obj)
+
+
+def get(m: Machine, obj: Obj, name: str, default: Value, classes: Sequence[Value] | None = None) -> Value:
+    """`classes` is where `super()` says to look."""
+    _escape_if_open(m, obj)
+    own = options(obj.slots.get(name, ABSENT)) if type(obj) is Instance and classes is None else (ABSENT,)
+    if not any(option is ABSENT for option in own):
+        return obj.slots[name]
+
+    def from_class(attribute: Value) -> Value:
+        return _undefined(m, obj, name, default) if attribute is ABSENT else bound_to(m, obj, attribute)
+
+    found = inherited(lineage(_class_of(obj)) if classes is None else classes, name)
+    if len(own) == len(found) == 1:
+        return from_class(found[0])
+    paths = [partial(join, m, (option,)) for option in own if option is not ABSENT]
+    return m.branch([*paths, *(partial(from_class, attribute) for attribute in found)])
+
+
+def _undefined(m: Machine, obj: Obj, name: str, default: Value) -> Value:
+    if name != "__getattr__" and (hook := special(m, obj, "__getattr__")) is not None:
+        return calls.call(m, hook, [name], {})
+    if name == "__init__" and not is_open(obj):
+        return Bound(Ref("builtins.object.__init__"), (obj,))
+    if DATA in obj.slots:
+        return attributes.get(m, obj.slots[DATA], name, default)
+    if is_open(obj) or name.startswith("_") or any(type(cls) is not Class for cls in lineage(_class_of(obj))):
+        escape.escape(m, obj)
+        return m.unknown()
+    return m.fail() if default is ABSENT else default
+
+
+def special(m: Machine, obj: Obj, name: str) -> Value | None:
+    """The method that Python would call on an instance for an operator, if its class has one."""
+    if type(obj) is not Instance:
+        return None
+    _escape_if_open(m, obj)
+    found = inherited(lineage(obj.link), name)
+    if len(found) == 1 and found[0] is ABSENT:
+        return None
+    return join(m, [UNKNOWN if method is ABSENT else bound_to(m, obj, method) for method in found])
+
+
+def setter(m: Machine, instance: Instance, name: str) -> Value | None:
+    found = inherited(lineage(instance.link), name)
+    setters = [Bound(p.slots["_set"], (instance,)) for p in found if type(p) is Handle and p.kind == "property"]
+    return join(m, setters) if setters and all(s.function is not None for s in setters) else None
+
+
+def attribute_names(obj: Obj) -> list[str]:
+    owners = [obj, *(cls for cls in lineage(_class_of(obj)) if type(cls) is Class)]
+    return sorted({name for owner in owners for name, _ in owner.members()})
+
+
+def behaviour(m: Machine, instance: Instance) -> tuple[Value, ...]:
+    """What unknown code can reach through an instance besides its own attributes."""
+    reachable = []
+    for cls in lineage(instance.link):
+        for name, held in cls.members() if type(cls) is Class else ():
+            for attribute in options(held) if name not in ("__init__", "__post_init__") else ():
+                if type(attribute) is Handle and attribute.kind == "property":
+                    accessors = (attribute.slots["_function"], attribute.slots["_set"])
+                    reachable += [Bound(accessor, (instance,)) for accessor in accessors if accessor is not None]
+                elif type(attribute) is not Instance or MEMBER not in attribute.slots:
+                    reachable.append(bound_to(m, instance, attribute))
+    return tuple(reachable)
+
+
+def instantiate(m: Machine, cls: Class, args: Sequence[Value], keywords: Keywords) -> Value:
+    made = class_kinds.made_specially(m, cls, args, keywords)
+    if made is not ABSENT:
+        return made
+    instance = m.adopt(Instance("instance", {}, m.node, cls))
+    family = lineage(cls)
+    if class_kinds.EXCEPTION in family:
+        m.write(instance, "args", tuple(args))
+    opened = is_open(instance)
+
+    def initialise(method: Value) -> None:
+        if method is not ABSENT:
+            calls.call(m, bound_to(m, instance, method), args, keywords)
+        elif opened:
+            calls.call_unknown(m, args, keywords)
+        elif leading(args) or keywords.keys() - {ANY}:
+            m.fail()
+
+    m.each(join(m, inherited(family, "__init__")), initialise)
+    if opened:
+        escape.escape(m, instance)
+        if inherited(family, "__new__")[0] is not ABSENT or any(c is UNKNOWN for c in family):
+            calls.call_unknown(m, args, keywords)
+            return join(m, (instance, UNKNOWN))
+    return instance
+
+
+def text_of(m: Machine, instance: Instance, conversion: str) -> Value:
+    for name in ("__str__", "__repr__") if conversion == "s" else ("__repr__",):
+        if (method := special(m, instance, name)) is not None:
+            return text.only_text(m, calls.call(m, method, [], {}))
+    if MEMBER in instance.slots and conversion == "s":
+        return class_kinds.member_text(m, instance)
+    if m.node not in m.escaping:  # A dataclass shows its fields, which may hold it in turn.
+        m.escaping.add(node := m.node)
+        try:
+            escape.look_at(m, tuple(value for _, value in instance.members()))
+        finally:
+            m.escaping.discard(node)
+    return ANY
+
+
+def truth_of(m: Machine, instance: Instance) -> bool | None:
+    for name in ("__bool__", "__len__"):
+        if (method := special(m, instance, name)) is not None:
+            return operators.truth(m, calls.call(m, method, [], {}))
+    if DATA in instance.slots:
+        return operators.truth(m, instance.slots[DATA])
+    return None if is_open(instance) else True
+
+
+def get_item(m: Machine, obj: Obj, key: Value) -> Value:
+    if type(obj) is Class:
+        return attributes.get_by_name(m, obj, key) if class_kinds.MEMBERS in obj.slots else obj
+    if (method := special(m, obj, "__getitem__")) is not None:
+        return calls.call(m, method, [key], {})
+    if DATA in obj.slots:
+        return subscripts.get_item(m, obj.slots[DATA], key)
+    return calls.call_unknown(m, (obj, key), {})
+
+
+def iterable_of(m: Machine, obj: Obj) -> Value:
+    if class_kinds.MEMBERS in obj.slots:
+        return obj.slots[class_kinds.MEMBERS]
+    for name in ("__iter__", "__aiter__"):
+        if (method := special(m, obj, name)) is not None:
+            return m.each(calls.call(m, method, [], {}), partial(_as_iterable, m))
+    if DATA in obj.slots:
+        return obj.slots[DATA]
+    escape.escape(m, obj)
+    return m.unknown(ANYTHING)
+
+
+def _as_iterable(m: Machine, iterator: Value) -> Value:
+    if type(iterator) is not Instance:
+        return iterator
+    return calls.call(m, Ref("builtins.<iterate>"), [iterator], {})
+
+
+def type_of(m: Machine, value: Value) -> Value:
+    kind = type(value)
+    if kind is Instance and value.link is not None:
+        return value.link
+    if kind is Box and "<type>" not in value.slots and value.kind != "set":
+        return Ref(f"builtins.{value.kind}")
+    if kind is tuple or (kind in ATOMS and not (kind is str and has_holes(value)) and value not in (None, ...)):
+        return Ref(f"builtins.{kind.__name__}")
+    return attributes.INSIDES if kind in (Function, Handle) and attributes.owner_of(value) != "exception" else UNKNOWN
+
+
+_BUILT_IN_TYPES = frozenset(f"builtins.{t}" for t in "str bytes int float bool list tuple dict set bytearray".split())
+
+
+def same_type(left: Ref, right: Ref) -> bool | None:
+    return left == right if left.name in _BUILT_IN_TYPES and right.name in _BUILT_IN_TYPES else None
+
+
+def is_instance(m: Machine, value: Value, wanted: Value) -> bool | None:
+    if type(wanted) is tuple:
+        answers = {operators.agreed(is_instance(m, value, o) for o in options(choice)) for choice in wanted}
+        return True if True in answers else None if None in answers else False
+    if type(value) is Instance:
+        if type(wanted) is Class and wanted in lineage(value.link):
+            return True
+        return False if type(wanted) is Class and not is_open(wanted) and not is_open(value) else None
+    actual = None if type(value) in FOREIGN else type_of(m, value)
+    if type(actual) is not Ref:
+        return None
+    if type(wanted) is Class:
+        return None if is_open(wanted) else False
+    if type(wanted) is not Ref:
+        return None
+    return True if (actual.name, wanted.name) == ("builtins.bool", "builtins.int") else same_type(actual, wanted)

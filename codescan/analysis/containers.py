@@ -1,0 +1,257 @@
+"""What lists, sets and dicts hold. Their items are an immutable tuple, or one of several, that each change replaces."""
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
+
+from codescan.analysis import classes, escape, iteration, namespaces, operators
+from codescan.analysis.budget import ITEMS_PER_OPERATION, MAX_ITEMS
+from codescan.analysis.concrete import affords
+from codescan.analysis.lattice import generalise, join, merge_shapes
+from codescan.analysis.machine import Machine
+from codescan.analysis.partial_text import has_holes
+from codescan.analysis.values import (
+    ABSENT,
+    ANYTHING,
+    ATOMS,
+    ESCAPED,
+    ITEMS,
+    UNKNOWN,
+    Box,
+    Handle,
+    Instance,
+    Items,
+    Many,
+    OneOf,
+    Value,
+    element,
+    is_exact,
+    options,
+)
+
+VIEW = "dict.view"
+FACTORY = "<factory>"
+"""What a `defaultdict` calls for a missing key."""
+TYPE = "<type>"
+"""The library type that a box stands in for, such as `collections.deque`."""
+ANY_PAIRS: Items = (Many((UNKNOWN, UNKNOWN)),)
+
+
+def blurred(m: Machine, items: Iterable[Value]) -> Items:
+    """The same items in unknown number and order."""
+    values = [element(item) for item in items]
+    return (Many(summary(m, values)),) if values else ()
+
+
+def summary(m: Machine, values: list[Value]) -> Value:
+    return join(m, values) if m.effort.exact_rounds or len(values) == 1 else generalise(m, values, widening=True)
+
+
+def chained(m: Machine, first: Items, second: Items) -> Items:
+    items = first + second
+    if len(items) > ITEMS_PER_OPERATION:
+        m.spend(len(items) // ITEMS_PER_OPERATION)
+        if len(items) > MAX_ITEMS:
+            return blurred(m, items)
+    return items
+
+
+def put(m: Machine, box: Box, items: Value) -> None:
+    if ESCAPED in box.slots:
+        escape.escape(m, items)
+    m.write(box, ITEMS, items)
+    if namespaces.SCOPE in box.slots:
+        namespaces.mirror(m, box)
+
+
+def change(m: Machine, box: Box, new_items: Callable[[Items], Items]) -> None:
+    put(m, box, m.each(box.slots[ITEMS], new_items))
+
+
+def append(m: Machine, box: Box, item: Value) -> None:
+    content = box.slots[ITEMS]
+    if type(content) is tuple:
+        put(m, box, chained(m, content, (item,)))
+        return
+    shapes = content.options
+    if len(shapes) > m.effort.combinations:
+        m.cut = True
+        shapes = (merge_shapes(m, shapes),)
+    put(m, box, join(m, [chained(m, shape, (item,)) for shape in shapes]))
+
+
+def become(m: Machine, box: Box, other: Value) -> None:
+    """Take on the contents of `other`, the result of an operation that works in place."""
+    if type(other) is Box:
+        put(m, box, other.slots[ITEMS])
+    else:
+        escape.escape(m, box)
+
+
+def update(m: Machine, box: Box, source: Value) -> None:
+    """Extend a list, or add to a set or a dict."""
+    merge = {"dict": with_pairs, "set": with_members}.get(box.kind, chained)
+    added = pairs_of(m, source) if box.kind == "dict" else members_of(m, source, box.kind)
+    held = entries(m, box) if box.kind == "dict" else box.slots[ITEMS]
+    put(
+        m,
+        box,
+        m.combine((held, added), lambda old, new: merge(m, old, as_pairs(m, new) if box.kind == "dict" else new)),
+    )
+
+
+def members_of(m: Machine, source: Value, kind: str = "set") -> Value:
+    """The items of `source`, for a use that `kind` says does or does not care about their order."""
+    if kind == "set" and type(source) is Box and source.kind == "set":
+        return source.slots[ITEMS]
+    return iteration.items_of(m, source)
+
+
+def real_key(value: Value) -> Hashable:
+    """The key itself if it is fully known, or else ABSENT."""
+    kind = type(value)
+    if kind is str:
+        return ABSENT if has_holes(value) else value  # type: ignore[no-any-return]
+    if kind in ATOMS or (kind is Instance and classes.is_enum_member(value)):
+        return value  # type: ignore[no-any-return]
+    if kind is tuple and len(value) <= 8 and all(type(part) is not tuple for part in value):
+        return ABSENT if any(real_key(part) is ABSENT for part in value) else value
+    return ABSENT
+
+
+def _keys(box: Box, shape: Items) -> Iterable[Value]:
+    return (pair[0] for pair in shape) if box.kind == "dict" else shape
+
+
+def has_known_keys(m: Machine, box: Box) -> bool:
+    """Whether no two entries could turn out to be one."""
+    return all(
+        is_exact(shape)
+        and affords(m, len(shape) // 4)
+        and all(real_key(key) is not ABSENT for key in _keys(box, shape))
+        for shape in options(box.slots[ITEMS])
+    )
+
+
+def with_members(m: Machine, members: Items, added: Items) -> Items:
+    if not affords(m, (len(members) + len(added)) // 4):
+        return blurred(m, members + added)
+    seen = set(map(real_key, members))
+    fresh = []
+    for member in added:
+        key = real_key(member)
+        if key is ABSENT or key not in seen:
+            seen.add(key)
+            fresh.append(member)
+    return chained(m, members, tuple(fresh))
+
+
+def with_pairs(m: Machine, pairs: Items, added: Items) -> Items:
+    if not affords(m, (len(pairs) + len(added)) // 4):
+        return blurred(m, pairs + added)
+    result = list(pairs)
+    places = {real_key(pair[0]): index for index, pair in enumerate(pairs) if type(pair) is tuple}
+    for entry in added:
+        key, value = element(entry)
+        real = ABSENT if type(entry) is Many else real_key(key)
+        if real is ABSENT:
+            m.spend(len(result))
+            result = [_overwritten_perhaps(m, pair, key, value) for pair in result]
+        elif real in places:
+            result[places[real]] = (result[places[real]][0], value)
+            continue
+        places[real] = len(result)
+        result.append(entry)
+    return chained(m, tuple(result), ())
+
+
+def _overwritten_perhaps(m: Machine, pair: Value, key: Value, value: Value) -> Value:
+    if type(pair) is Many or operators.equal(m, pair[0], key) is False:
+        return pair
+    return pair[0], join(m, (pair[1], value))
+
+
+def as_pairs(m: Machine, items: Items) -> Items:
+    """Merging can turn a dict's pair into alternative pairs. This gives each entry one key and one value again."""
+    if all(type(element(entry)) is tuple for entry in items):
+        return items
+    return tuple(Many(_one_pair(m, entry.value)) if type(entry) is Many else _one_pair(m, entry) for entry in items)
+
+
+def _one_pair(m: Machine, pair: Value) -> Items:
+    choices = [choice if type(choice) is tuple else (choice, choice) for choice in options(pair)]
+    return join(m, [key for key, _ in choices]), join(m, [value for _, value in choices])
+
+
+def entries(m: Machine, box: Box) -> Value:
+    """A dict's pairs."""
+    content = box.slots[ITEMS]
+    return as_pairs(m, content) if type(content) is tuple else join(m, [as_pairs(m, s) for s in content.options])
+
+
+def pairs_of(m: Machine, source: Value) -> Value:
+    """The pairs of a mapping, or of an iterable of pairs."""
+    if type(source) is OneOf:
+        return m.each(source, partial(pairs_of, m))
+    if type(source) is Box and source.kind == "dict":
+        return entries(m, source)
+    if type(source) is Handle and source.kind == namespaces.KIND:
+        return namespaces.pairs(m, source)
+    if type(source) is Instance:
+        escape.escape(m, source)
+        return m.unknown(ANY_PAIRS)
+
+    def pair(item: Value) -> Value:
+        return Many(pair(item.value)) if type(item) is Many else tuple(iteration.unpack(m, item, 2))
+
+    return m.each(iteration.items_of(m, source), lambda items: tuple(map(pair, items)))
+
+
+def add_pairs(m: Machine, box: Box, added: Items) -> None:
+    if added:
+        put(m, box, m.each(entries(m, box), lambda pairs: with_pairs(m, pairs, added)))
+
+
+def store(m: Machine, box: Box, key: Value, value: Value) -> None:
+    add_pairs(m, box, ((key, value),))
+
+
+def find(m: Machine, pairs: Items, key: Value) -> list[Value]:
+    """What the dict may hold under `key`, with ABSENT if it may hold nothing."""
+    m.spend(len(pairs) // 4)
+    found = []
+    for entry in reversed(pairs):
+        entry_key, value = element(entry)
+        same = operators.equal(m, entry_key, key)
+        if same and type(entry) is not Many:
+            return [*found, value] if real_key(key) is ABSENT else [value]
+        if same is not False:
+            found.append(value)
+    return [*found, ABSENT]
+
+
+def get(m: Machine, box: Box, key: Value, missing: Callable[[], Value]) -> Value:
+    """Look up a key, and call `missing` on the paths where it is not there."""
+    found = [value for pairs in options(entries(m, box)) for k in options(key) for value in find(m, pairs, k)]
+    present = [value for value in found if value is not ABSENT]
+    if not present:
+        return missing()
+    if len(present) == len(found):
+        return join(m, present)
+    return m.branch((partial(join, m, present), missing))
+
+
+def discard(m: Machine, box: Box, key: Value) -> None:
+    def without(items: Items) -> Items:
+        m.spend(len(items) // 2)
+        kept = []
+        for item in items:
+            same = operators.equal(m, element(item)[0] if box.kind == "dict" else element(item), key)
+            if not same:
+                kept.append(item if same is False or type(item) is Many else Many(item))
+        return tuple(kept)
+
+    put(m, box, m.each(entries(m, box) if box.kind == "dict" else box.slots[ITEMS], without))
+
+
+def unknown_items(box: Box) -> Items:
+    return ANY_PAIRS if box.kind == "dict" else ANYTHING

@@ -1,0 +1,68 @@
+"""Abstract values as plain data with holes, for reports."""
+
+import itertools
+import math
+from typing import Any
+
+from codescan.analysis import classes, containers
+from codescan.analysis.concrete import MAX_DATA_DEPTH, affords
+from codescan.analysis.lattice import generalise
+from codescan.analysis.machine import Machine
+from codescan.analysis.partial_text import exported
+from codescan.analysis.values import ITEMS, NUMBER, NUMERIC, Box, FilePath, Many, OneOf, Value, element, options
+from codescan.holes import ANY, MORE, PLAIN
+
+
+def as_data(m: Machine, value: Value, depth: int = 0) -> list[Any]:
+    """Each thing that `value` may be. What is unknown, or is no data, becomes `ANY`."""
+    value = classes.as_built_in(value)
+    kind = type(value)
+    if kind is str:
+        return [exported(value)]
+    if kind in NUMERIC or kind is bytes or value is None:
+        return [value]
+    if kind is FilePath:
+        return [exported(value.text)]
+    if kind is OneOf:
+        return [data for option in value.options for data in as_data(m, option, depth)]
+    if depth > MAX_DATA_DEPTH // 4 or kind not in (tuple, Box):
+        return [PLAIN if value is NUMBER else ANY]
+    if kind is tuple:
+        return _rows(m, value, depth)
+    if value.kind != "dict":
+        return [list(row) for shape in options(value.slots[ITEMS]) for row in _rows(m, shape, depth)]
+    shapes = (tuple(map(element, shape)) for shape in options(containers.entries(m, value)))
+    return [_as_dict(row) for shape in shapes for row in _rows(m, shape, depth)]
+
+
+def _as_dict(pairs: tuple[Any, ...]) -> dict[Any, Any]:
+    entries = (pair if isinstance(pair, tuple) else (ANY, ANY) for pair in pairs)
+    return {key if isinstance(key, str | int) else ANY: item for key, item in entries}
+
+
+def _rows(m: Machine, items: tuple[Value, ...], depth: int) -> list[tuple[Any, ...]]:
+    if not affords(m, len(items)):
+        return [(MORE,)]
+    columns = [[MORE] if type(item) is Many else as_data(m, item, depth + 1) for item in items]
+    return list(itertools.product(*narrowed(m, columns)))
+
+
+def narrowed(m: Machine, columns: list[list[Any]]) -> list[list[Any]]:
+    """The same choices, with enough of them blurred that every combination can be tried."""
+    for index in range(len(columns)) if any(len(column) > 1 for column in columns) else ():
+        if math.prod(map(len, columns[: index + 1])) > m.effort.combinations:
+            texts = all(isinstance(choice, str) for choice in columns[index])
+            columns[index] = [exported(generalise(m, columns[index])) if texts else ANY]
+            m.cut = True
+        m.spend(index // 64)
+    return columns
+
+
+def as_json(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {str(key): as_json(item) for key, item in data.items()}
+    if isinstance(data, list | tuple):
+        return [as_json(item) for item in data]
+    if isinstance(data, bytes):
+        return data.decode(errors="backslashreplace")
+    return repr(data) if isinstance(data, complex) or (isinstance(data, float) and not math.isfinite(data)) else data

@@ -1,0 +1,224 @@
+"""Handing values to code that the scan cannot see, which may change them, call them or keep them for later."""
+
+from collections.abc import Callable
+from functools import partial
+
+from codescan.analysis import calls, classes, containers, lazy, modules, text
+from codescan.analysis.fixpoint import unpredictably
+from codescan.analysis.lattice import join
+from codescan.analysis.library.registry import MODELS
+from codescan.analysis.machine import Machine, Thunk, dead_end
+from codescan.analysis.values import (
+    ANYTHING,
+    ATOMS,
+    ESCAPED,
+    ITEMS,
+    UNKNOWN,
+    Bound,
+    Box,
+    Class,
+    Function,
+    Handle,
+    Instance,
+    Lazy,
+    Marker,
+    Obj,
+    Ref,
+    Scope,
+    Tool,
+    Unknown,
+    Value,
+    options,
+    parts,
+)
+from codescan.effects import Cause
+
+
+def _leaves(m: Machine, value: Value, into_boxes: bool = False) -> list[Value]:
+    """The objects, functions and references in a value."""
+    found, pending = [], [value]
+    seen: set[int] = set()
+    while pending:
+        value = pending.pop()
+        if value is UNKNOWN or id(value) in seen:
+            continue
+        seen.add(id(value))
+        inner = (value.slots[ITEMS],) if into_boxes and type(value) is Box else parts(value)
+        m.spend(1 + len(inner) // 16)
+        if inner and type(value) is not Bound:
+            pending += [part for part in reversed(inner) if type(part) not in ATOMS]
+        elif type(value) in _ESCAPES:
+            found.append(value)
+    return found
+
+
+def escape(m: Machine, value: Value) -> None:
+    """Unknown code gets `value`."""
+    if type(value) in ATOMS or value is UNKNOWN:
+        return
+    for leaf in _leaves(m, value):
+        _ESCAPES[type(leaf)](m, leaf)
+
+
+def read_by_library(m: Machine, value: Value) -> None:
+    """Code that changes none of its arguments gets `value`, though what it returns may share their items."""
+    if type(value) in ATOMS or value is UNKNOWN:
+        return
+    for leaf in _leaves(m, value):
+        escape(m, leaf.slots[ITEMS] if type(leaf) is Box else leaf)
+
+
+def read_as_data(m: Machine, value: Value) -> None:
+    """Code that changes nothing and keeps nothing gets `value`. It may still call or iterate over what it finds."""
+    if type(value) in ATOMS or value is UNKNOWN:
+        return
+    for leaf in _leaves(m, value, into_boxes=True):
+        escape(m, leaf)
+
+
+def look_at(m: Machine, value: Value) -> None:
+    """`value` is only shown, which runs the `__repr__` of any instance in it."""
+    if m.has_classes and type(value) not in ATOMS:
+        for leaf in _leaves(m, value, into_boxes=True):
+            if type(leaf) is Instance:
+                m.perhaps(partial(text.to_text, m, leaf, "r"))
+                m.perhaps(partial(text.to_text, m, leaf))
+
+
+def concurrently(m: Machine, function: Value, body: Thunk) -> None:
+    """Run `body`, which calls `function`, as another thread would: now, or after any later change in the step."""
+    unpredictably(m, body)
+    if any(isinstance(leaf, Obj | Bound) for leaf in _leaves(m, function)):
+        m.later.append((len(m.history), function, body, m.anchor or m.node))
+
+
+def run_late_callers(m: Machine) -> None:
+    """At the end of a step, run each callback again if anything that it reads has changed since it was handed over."""
+    for since, function, body, node in m.later[:]:
+        held = m.anywhere(since)
+        moved = {slot: held[slot] for slot in lazy.reachable(m, function) if slot in held}
+        if moved:
+            m.node = node
+            m.perhaps(partial(_run_aside, m, held, body))
+
+
+def _run_aside(m: Machine, state: dict[tuple[Obj, str], Value], body: Thunk) -> None:
+    m.merge([state])
+    body()
+    dead_end()
+
+
+def _running_unseen(m: Machine, identity: object, value: Value, run: Thunk) -> None:
+    def body() -> None:
+        if identity in m.escaping:
+            return
+        m.escaping.add(identity)
+        launches, node = m.launches, m.node
+        try:
+            m.perhaps(lambda: escape(m, run()))
+        finally:
+            m.escaping.discard(identity)
+            m.node = node
+        if m.launches > launches:
+            cause = Cause.CALLBACK if isinstance(identity, Obj) else Cause.ESCAPE
+            m.unresolved(cause, "hands a way to start a process to code that the scan cannot see")
+
+    if identity not in m.escaping:
+        concurrently(m, value, body)
+
+
+def _callable(m: Machine, function: Value) -> None:
+    target = function
+    while type(target) is Bound:
+        target = target.function
+    identity = target if isinstance(target, Obj | Ref | Tool) else id(function)
+    _running_unseen(m, identity, function, lambda: calls.call(m, function, list(ANYTHING), {}))
+
+
+def _reference(m: Machine, ref: Ref) -> None:
+    model = MODELS.get(ref.name)
+    if model is not None and model.has_effects:
+        _callable(m, ref)
+    elif modules.starts_processes(ref.name):
+        m.unresolved(Cause.ESCAPE, f"hands `{ref.name}` to code that the scan cannot see")
+    elif model is None:
+        for meaning in modules.meanings(m, ref):
+            escape(m, meaning)
+
+
+def _tool(m: Machine, tool: Tool) -> None:
+    if tool.declared or m.setting.signature(tool.name) is not None:
+        _callable(m, tool)
+
+
+def _unknown(m: Machine, value: Unknown) -> None:
+    if value.cause is not None:
+        m.unresolved(value.cause, f"uses {value.detail}")
+
+
+def _first_time(m: Machine, obj: Obj) -> bool:
+    if obj.slots.get(ESCAPED) is True:
+        return False
+    m.overwrite(obj, ESCAPED, True)
+    m.weaken(obj)
+    return True
+
+
+def _box(m: Machine, box: Box) -> None:
+    if _first_time(m, box):
+        held = box.slots[ITEMS]
+        m.write(box, ITEMS, containers.unknown_items(box))
+        escape(m, (held, box.slots.get(containers.FACTORY)))
+
+
+def _members(m: Machine, obj: Obj) -> None:
+    for name, value in obj.members():
+        if not all(type(option) is Marker for option in options(value)):
+            if type(value) is not Function or type(obj) is Scope:
+                m.overwrite(obj, name, join(m, (value, UNKNOWN)))
+            escape(m, value)
+
+
+def _scope(m: Machine, scope: Scope) -> None:
+    if _first_time(m, scope):
+        _members(m, scope)
+
+
+def _instance(m: Machine, instance: Instance) -> None:
+    if _first_time(m, instance):
+        _members(m, instance)
+        escape(m, instance.slots.get(classes.DATA))
+        escape(m, classes.behaviour(m, instance))
+
+
+def _class(m: Machine, cls: Class) -> None:
+    if _first_time(m, cls):
+        _members(m, cls)
+        _callable(m, cls)
+
+
+def _handle(m: Machine, handle: Handle) -> None:
+    own = MODELS.get(f"{handle.kind}.<escape>")
+    if own is not None:
+        own.run(m, handle)
+    elif _first_time(m, handle):
+        _members(m, handle)
+
+
+def _iterator(m: Machine, iterator: Lazy) -> None:
+    _running_unseen(m, iterator, iterator, partial(lazy.disturb, m, iterator))
+
+
+_ESCAPES: dict[type, Callable[[Machine, Value], None]] = {
+    Bound: _callable,
+    Box: _box,
+    Class: _class,
+    Function: _callable,
+    Handle: _handle,
+    Instance: _instance,
+    Lazy: _iterator,
+    Ref: _reference,
+    Scope: _scope,
+    Tool: _tool,
+    Unknown: _unknown,
+}

@@ -1,0 +1,280 @@
+"""A handler for each kind of expression."""
+
+import ast
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from codescan.analysis import (
+    attributes,
+    calls,
+    containers,
+    escape,
+    functions,
+    iteration,
+    lazy,
+    operators,
+    scopes,
+    subscripts,
+    text,
+)
+from codescan.analysis.lattice import join
+from codescan.analysis.library.registry import ANY_RECEIVER, MODELS
+from codescan.analysis.machine import Machine
+from codescan.analysis.values import (
+    ABSENT,
+    FOREIGN,
+    UNKNOWN,
+    Bound,
+    Handle,
+    Instance,
+    Items,
+    Keywords,
+    Lazy,
+    Marker,
+    OneOf,
+    Ref,
+    Scope,
+    Unknown,
+    Value,
+    element,
+    options,
+)
+from codescan.holes import ANY
+
+
+def constant(m: Machine, node: ast.Constant, scope: Scope) -> Value:
+    return node.value
+
+
+def name(m: Machine, node: ast.Name, scope: Scope) -> Value:
+    value = scope.slots.get(node.id, ABSENT)
+    if type(value) is Marker or type(value) is OneOf:
+        return m.dialect.lookup(m, scope, node.id, False)
+    return value
+
+
+def attribute(m: Machine, node: ast.Attribute, scope: Scope) -> Value:
+    return attributes.get(m, m.eval(node.value, scope), node.attr)
+
+
+def subscript(m: Machine, node: ast.Subscript, scope: Scope) -> Value:
+    value = m.eval(node.value, scope)
+    return subscripts.get_item(m, value, m.eval(node.slice, scope))
+
+
+def slice_(m: Machine, node: ast.Slice, scope: Scope) -> Value:
+    return slice(*[None if bound is None else m.eval(bound, scope) for bound in (node.lower, node.upper, node.step)])
+
+
+def starred(m: Machine, node: ast.Starred, scope: Scope) -> Value:
+    return m.eval(node.value, scope)
+
+
+def spliced(m: Machine, nodes: Iterable[ast.expr], scope: Scope) -> Value:
+    """The items of a display or of an argument list, or one of several such tuples."""
+    shapes: Value = ()
+    plain = []
+    for node in nodes:
+        if type(node) is ast.Starred:
+            added = iteration.items_of(m, m.eval(node.value, scope))
+            shapes = m.combine((shapes, added), lambda done, more: containers.chained(m, (*done, *plain), more))
+            plain.clear()
+        else:
+            plain.append(m.eval(node, scope))
+    return (*shapes, *plain) if type(shapes) is tuple else join(m, [(*shape, *plain) for shape in shapes.options])
+
+
+def display(m: Machine, node: ast.Tuple | ast.List | ast.Set, items: Value) -> Value:
+    if type(node) is ast.Tuple:
+        return items
+    m.node = node
+    if type(node) is ast.List:
+        return m.box("list", items)
+    return m.box("set", m.each(items, partial(containers.with_members, m, ())))
+
+
+def sequence(m: Machine, node: ast.Tuple | ast.List | ast.Set, scope: Scope) -> Value:
+    return display(m, node, spliced(m, node.elts, scope))
+
+
+def dict_(m: Machine, node: ast.Dict, scope: Scope) -> Value:
+    m.node = node
+    box = m.box("dict", ())
+    pairs = []
+    for key, value in zip(node.keys, node.values, strict=True):
+        if key is None:
+            containers.add_pairs(m, box, tuple(pairs))
+            pairs.clear()
+            containers.update(m, box, m.eval(value, scope))
+        else:
+            pairs.append((m.eval(key, scope), m.eval(value, scope)))
+    containers.add_pairs(m, box, tuple(pairs))
+    return box
+
+
+def joined_str(m: Machine, node: ast.JoinedStr, scope: Scope) -> Value:
+    return text.concat(m, [m.eval(part, scope) for part in node.values])
+
+
+def formatted_value(m: Machine, node: ast.FormattedValue, scope: Scope, convert: bool = True) -> Value:
+    value = m.eval(node.value, scope)
+    if node.conversion != -1 and convert:
+        value = text.to_text(m, value, chr(node.conversion))
+    if node.format_spec is None:
+        return value if type(value) is str else text.format_value(m, value, "")
+    return text.format_value(m, value, m.eval(node.format_spec, scope))
+
+
+def bin_op(m: Machine, node: ast.BinOp, scope: Scope) -> Value:
+    # A long sum leans left, and would otherwise take a stack frame for each term.
+    chain = [node]
+    while type(leftmost := chain[-1].left) is ast.BinOp:
+        chain.append(leftmost)
+    value = m.eval(leftmost, scope)
+    for link in reversed(chain):
+        value = operators.binary(m, operators.BINARY[type(link.op)], value, m.eval(link.right, scope))
+    return value
+
+
+def unary_op(m: Machine, node: ast.UnaryOp, scope: Scope) -> Value:
+    value = m.eval(node.operand, scope)
+    if type(node.op) is ast.Not:
+        return operators.as_value(operators.negated(operators.truth(m, value)))
+    return operators.unary(m, operators.UNARY[type(node.op)], value)
+
+
+def bool_op(m: Machine, node: ast.BoolOp, scope: Scope, start: int = 0) -> Value:
+    stops_on = type(node.op) is ast.Or
+    for index in range(start, len(node.values) - 1):
+        value = m.eval(node.values[index], scope)
+        truth = operators.truth(m, value)
+        if truth is None:
+            kept = [o for o in options(value) if type(o) is Instance or operators.truth(m, o) is not (not stops_on)]
+            return m.branch((partial(join, m, kept), partial(bool_op, m, node, scope, index + 1)))
+        if truth is stops_on:
+            return value
+    return m.eval(node.values[-1], scope)
+
+
+def compare(m: Machine, node: ast.Compare, scope: Scope) -> Value:
+    return _compare_from(m, node, scope, 0, m.eval(node.left, scope))
+
+
+def _compare_from(m: Machine, node: ast.Compare, scope: Scope, index: int, left: Value) -> Value:
+    right = m.eval(node.comparators[index], scope)
+    result = operators.compare(m, type(node.ops[index]), left, right)
+    if index + 1 == len(node.ops):
+        return result
+    return m.choose(
+        operators.truth(m, result),
+        partial(_compare_from, m, node, scope, index + 1, right),
+        lambda: result if result is UNKNOWN else False,
+    )
+
+
+def if_exp(m: Machine, node: ast.IfExp, scope: Scope) -> Value:
+    truth = operators.truth(m, m.eval(node.test, scope))
+    return m.choose(truth, partial(m.eval, node.body, scope), partial(m.eval, node.orelse, scope))
+
+
+def named_expr(m: Machine, node: ast.NamedExpr, scope: Scope) -> Value:
+    value = m.eval(node.value, scope)
+    while scope.kind == "comprehension":
+        scope = scope.link
+    scopes.bind(m, scope, node.target.id, value)
+    return value
+
+
+def lambda_(m: Machine, node: ast.Lambda, scope: Scope) -> Value:
+    return functions.define(m, node, scope)
+
+
+def keyword_arguments(m: Machine, nodes: Sequence[ast.keyword], scope: Scope) -> Value:
+    """The keywords as a tuple of pairs, or one of several."""
+    shapes: Value = ()
+    for node in nodes:
+        value = m.eval(node.value, scope)
+        added = ((node.arg, value),) if node.arg else containers.pairs_of(m, value)
+        shapes = m.combine((shapes, added), partial(containers.chained, m))
+    return shapes
+
+
+def arguments(
+    m: Machine, nodes: Sequence[ast.expr], keywords: Sequence[ast.keyword], scope: Scope
+) -> tuple[Items, Keywords]:
+    """For where alternative argument lists need not be kept apart."""
+    args = iteration.one_shape(m, spliced(m, nodes, scope))
+    return args, functions.as_keywords(m, iteration.one_shape(m, keyword_arguments(m, keywords, scope)))
+
+
+def call(m: Machine, node: ast.Call, scope: Scope) -> Value:
+    callee = node.func
+    if type(callee) is ast.Name:
+        function = m.dialect.lookup(m, scope, callee.id, True)
+    elif type(callee) is ast.Attribute:
+        function = method(m, m.eval(callee.value, scope), callee.attr)
+    else:
+        function = m.eval(callee, scope)
+    return call_with(m, node, scope, function)
+
+
+def method(m: Machine, receiver: Value, name: str) -> Value:
+    if f"{ANY_RECEIVER}.{name}" not in MODELS:
+        return attributes.get(m, receiver, name)
+
+    def of_one(option: Value) -> Value:
+        found = attributes.get(m, option, name)
+        return Bound(Ref(f"{ANY_RECEIVER}.{name}"), (option,)) if found is UNKNOWN else found
+
+    return m.each(receiver, of_one)
+
+
+def call_with(m: Machine, node: ast.Call, scope: Scope, function: Value) -> Value:
+    args = spliced(m, node.args, scope)
+    if type(args) is tuple and all(keyword.arg for keyword in node.keywords):
+        keywords = {keyword.arg or ANY: m.eval(keyword.value, scope) for keyword in node.keywords}
+        m.node, m.scope = node, scope
+        return calls.call(m, function, args, keywords)
+    pairs = keyword_arguments(m, node.keywords, scope)
+    m.node, m.scope = node, scope
+    return m.combine(
+        (args, pairs), lambda *chosen: calls.call(m, function, chosen[0], functions.as_keywords(m, chosen[1]))
+    )
+
+
+def awaited(m: Machine, value: Value) -> Value:
+    def result_of(option: Value) -> Value:
+        if type(option) is Lazy:
+            return operators.either(
+                m, [element(item) for shape in options(lazy.remaining(m, option, whole=True)) for item in shape]
+            )
+        if type(option) is Handle and f"{option.kind}.__await__" in MODELS:
+            return calls.call_method(m, option, "__await__")
+        if type(option) not in FOREIGN or type(option) is Unknown:
+            escape.escape(m, option)
+        return m.unknown()
+
+    return m.each(value, result_of)
+
+
+def await_(m: Machine, node: ast.Await, scope: Scope) -> Value:
+    return awaited(m, m.eval(node.value, scope))
+
+
+def _yielded_so_far(m: Machine, scope: Scope) -> Value:
+    found: list[Value] = []
+    scopes.read(scope, functions.YIELDED, found)
+    return scopes.resolved(m, found)
+
+
+def yield_(m: Machine, node: ast.Yield, scope: Scope) -> Value:
+    value = None if node.value is None else m.eval(node.value, scope)
+    m.each(_yielded_so_far(m, scope), lambda box: containers.append(m, box, value))
+    # The consumer may send a value in, or throw.
+    return m.unknown()
+
+
+def yield_from(m: Machine, node: ast.YieldFrom, scope: Scope) -> Value:
+    source = m.eval(node.value, scope)
+    m.each(_yielded_so_far(m, scope), lambda box: containers.update(m, box, source))
+    return m.unknown()

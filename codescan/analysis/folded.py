@@ -1,0 +1,54 @@
+"""The value of each expression in a step, for the resolved view."""
+
+import ast
+from typing import Any
+
+from codescan.analysis.budget import THOROUGH
+from codescan.analysis.data import as_data
+from codescan.analysis.machine import Machine
+from codescan.analysis.timeline import run_step
+from codescan.analysis.values import Scope, Value
+from codescan.effects import Span
+from codescan.holes import HOLE
+
+_VARIES = object()
+_MAX_SHOWN = 2000
+
+
+def _is_informative(data: Any) -> bool:
+    if isinstance(data, str):
+        return bool(HOLE.sub("", data)) or not data
+    if isinstance(data, dict):
+        return any(map(_is_informative, data.values()))
+    return any(map(_is_informative, data)) if isinstance(data, list | tuple) else data is not None
+
+
+def trace(values: dict[Span, object], m: Machine) -> None:
+    """Run the step, and fill `values` for each expression that has one value and no effects."""
+    seen: dict[ast.AST, object] = {}
+    evaluate = m.eval
+
+    def tracing(node: ast.AST, scope: Scope) -> Value:
+        effects = len(m.effects)
+        value = evaluate(node, scope)
+        if m.unit is m.step and type(node) is not ast.Constant and seen.get(node) is not _VARIES:
+            data, *others = as_data(m, value)
+            is_steady = not others and len(m.effects) == effects and seen.get(node, data) == data
+            seen[node] = data if is_steady else _VARIES
+        return value
+
+    m.allow(THOROUGH, 4 * len(m.step.text))
+    m.eval = tracing  # type: ignore[method-assign]
+    try:
+        run_step(m)
+    finally:
+        del m.eval
+    values.clear()
+    for node, data in seen.items() if not m.step.is_rewritten else ():
+        if (
+            data is not _VARIES
+            and _is_informative(data)
+            and len(repr(data)) <= _MAX_SHOWN
+            and (span := m.step.span(node))
+        ):
+            values[span] = data

@@ -1,0 +1,154 @@
+"""Merging values: `join` keeps alternatives apart while it can, and `widen` makes loops converge."""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+from codescan.analysis.budget import CHARACTERS_PER_OPERATION, MAX_OPTIONS, Budget
+from codescan.analysis.partial_text import common_template, has_loose_holes
+from codescan.analysis.values import (
+    ABSENT,
+    ATOMS,
+    NUMBER,
+    UNKNOWN,
+    Bound,
+    FilePath,
+    Items,
+    Many,
+    Native,
+    OneOf,
+    Value,
+    element,
+    leading,
+    opaque,
+    options,
+    parts,
+)
+from codescan.effects import Cause
+
+_MAX_TUPLE_DEPTH = 4
+_NESTED = frozenset({tuple, OneOf, Many, Bound, slice})
+_TANGLED = opaque(Cause.BUDGET, "a value that is nested too deeply to follow")
+
+
+def _key(budget: Budget, value: Value) -> Hashable:
+    """Equal for values that mean the same, so unlike `==` it tells 1 from True."""
+    kind = type(value)
+    if kind is str:
+        return value  # type: ignore[no-any-return]
+    if kind not in _NESTED:
+        return kind, value
+    inner = parts(value)
+    budget.spend(1 + len(inner) // 4)
+    keys = [part if type(part) is str else _key(budget, part) for part in inner]
+    return kind, frozenset(keys) if kind is OneOf else tuple(keys)
+
+
+def _distinct(budget: Budget, values: Iterable[Value]) -> list[Value]:
+    found: dict[Hashable, Value] = {}
+    for value in values:
+        for option in value.options if type(value) is OneOf else (value,):
+            found.setdefault(option if type(option) is str else _key(budget, option), option)
+    budget.spend(len(found) // 2)
+    return list(found.values())
+
+
+def _one_of(found: Sequence[Value]) -> Value:
+    return found[0] if len(found) == 1 else OneOf(tuple(found))
+
+
+def join(budget: Budget, values: Sequence[Value]) -> Value:
+    """A value that stands for each of `values`, of which there is at least one."""
+    if len(values) == 1 or (len(values) == 2 and values[0] is values[1]):
+        return values[0]
+    budget.spend(len(values) // 4)
+    found = _distinct(budget, values)
+    return _one_of(found) if len(found) <= MAX_OPTIONS else generalise(budget, found)
+
+
+def generalise(budget: Budget, values: Sequence[Value], widening: bool = False, depth: int = 0) -> Value:
+    """Merge the data among `values` into one value per type. Objects and references stay, since they may be sinks."""
+    budget.cut = True
+    groups: dict[type, list[Value]] = {}
+    for value in _distinct(budget, values):
+        kind = type(value)
+        groups.setdefault(int if kind is float or kind is complex or value is NUMBER else kind, []).append(value)
+    merged: list[Value] = []
+    for kind, group in groups.items():
+        if kind is tuple and (len(group) > 1 or depth >= _MAX_TUPLE_DEPTH):
+            merged.append(merge_shapes(budget, group, widening, depth))
+        elif len(group) == 1:
+            merged += group
+        elif kind is str:
+            budget.spend(sum(map(len, group)) // CHARACTERS_PER_OPERATION)
+            merged.append(common_template(group))
+        elif kind is FilePath:
+            merged.append(FilePath(generalise(budget, [path.text for path in group])))
+        elif kind is int:
+            merged.append(NUMBER)
+        elif kind in (bytes, range, slice, Native):
+            merged.append(UNKNOWN)
+        else:
+            merged += group
+    return _one_of(_distinct(budget, merged))
+
+
+def merge_shapes(budget: Budget, shapes: Sequence[Items], widening: bool = False, depth: int = 0) -> Value:
+    """One sequence that stands for each of `shapes`: the positions that all of them have, then a `Many`."""
+    if depth >= _MAX_TUPLE_DEPTH:
+        return UNKNOWN if all(_is_data(budget, shape) for shape in shapes) else _TANGLED
+
+    def merge(column: Sequence[Value]) -> Value:
+        return generalise(budget, column, True, depth + 1) if widening else join(budget, column)
+
+    budget.spend(sum(map(len, shapes)) // 4)
+    shared = min(map(leading, shapes))
+    head = [merge([shape[index] for shape in shapes]) for index in range(shared)]
+    rest = [element(item) for shape in shapes for item in shape[shared:]]
+    return (*head, Many(merge(rest))) if rest else tuple(head)
+
+
+def _is_data(budget: Budget, value: Value) -> bool:
+    budget.spend(1)
+    if type(value) in _NESTED:
+        return all(_is_data(budget, part) for part in parts(value))
+    return type(value) in ATOMS or value is UNKNOWN or value is NUMBER
+
+
+def covers(budget: Budget, wide: Value, narrow: Value) -> bool:
+    """Whether `wide` stands for everything that `narrow` does. False is always safe."""
+    if wide is narrow:
+        return True
+    budget.spend(1)
+    if type(narrow) is OneOf:
+        return all(covers(budget, wide, option) for option in narrow.options)
+    kind = type(wide)
+    if kind is OneOf:
+        return any(covers(budget, option, narrow) for option in wide.options)
+    if wide is NUMBER:
+        return type(narrow) in (int, float, complex)
+    if wide is UNKNOWN:
+        return type(narrow) in (bytes, range, slice, Native) or (type(narrow) is tuple and _is_data(budget, narrow))
+    if wide is _TANGLED:
+        return type(narrow) is tuple
+    if kind is not type(narrow):
+        return False
+    if kind is str:
+        budget.spend(len(narrow) // CHARACTERS_PER_OPERATION)
+        return bool(wide == narrow) or (has_loose_holes(wide) and common_template((wide, narrow)) == wide)
+    if kind is FilePath:
+        return covers(budget, wide.text, narrow.text)
+    if kind is tuple and wide and leading(wide) == len(wide) - 1 <= leading(narrow):
+        shared = len(wide) - 1
+        return all(covers(budget, wide[index], narrow[index]) for index in range(shared)) and all(
+            covers(budget, wide[-1].value, element(item)) for item in narrow[shared:]
+        )
+    if kind in _NESTED:
+        left, right = parts(wide), parts(narrow)
+        return len(left) == len(right) and all(covers(budget, *pair) for pair in zip(left, right, strict=True))
+    return bool(wide == narrow)
+
+
+def widen(budget: Budget, old: Value, new: Value) -> Value:
+    """Like `join`, but repeating it soon reaches a value that covers whatever comes."""
+    if old is ABSENT:
+        return OneOf((ABSENT, *(option for option in options(new) if option is not ABSENT)))
+    return generalise(budget, (old, new), widening=True)

@@ -1,0 +1,296 @@
+"""Making lists, tuples, sets and dicts, and their methods."""
+
+import copy
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from codescan.analysis import calls, containers, escape, functions, iteration, operators, subscripts
+from codescan.analysis.library import ordering
+from codescan.analysis.library.folding import folder, pure
+from codescan.analysis.library.registry import Model, model
+from codescan.analysis.machine import Machine
+from codescan.analysis.values import (
+    ABSENT,
+    ATOMS,
+    ITEMS,
+    NUMBER,
+    Box,
+    Function,
+    Handle,
+    Items,
+    Many,
+    OneOf,
+    Ref,
+    Value,
+    element,
+    is_exact,
+    leading,
+)
+
+_F = TypeVar("_F", bound=Callable[..., Value])
+_LISTS = ("list", "bytearray")
+_VIEW = "dict.view"
+
+
+def method(kinds: tuple[str, ...], names: str) -> Callable[[_F], _F]:
+    """A method of boxes. Only the receiver is split into its alternatives, and one of another type is unknown."""
+
+    def register(run: _F) -> _F:
+        for kind in kinds:
+            model(f"builtins.{kind}", names, splits=False)(_on_boxes(kind, Model(run, False, False)))
+        return run
+
+    return register
+
+
+def _on_boxes(kind: str, body: Model) -> Callable[..., Value]:
+    def run(m: Machine, receiver: Value, /, *args: Value, **keywords: Value) -> Value:
+        if type(receiver) is Box and receiver.kind == kind:
+            return calls.apply(m, body, (receiver, *args), keywords)
+        if type(receiver) is OneOf:
+            return m.each(receiver, lambda option: run(m, option, *args, **keywords))
+        return calls.call_unknown(m, (receiver, *args), keywords)
+
+    return run
+
+
+@model("builtins", "list")
+def _list(m: Machine, iterable: Value = (), /) -> Value:
+    return m.box("list", iteration.items_of(m, iterable))
+
+
+@model("builtins", "tuple")
+def _tuple(m: Machine, iterable: Value = (), /) -> Value:
+    return iteration.items_of(m, iterable)
+
+
+@model("builtins", "set frozenset")
+def _set(m: Machine, iterable: Value = (), /) -> Value:
+    return m.box("set", m.each(containers.members_of(m, iterable), partial(containers.with_members, m, ())))
+
+
+@model("builtins", "dict", splits=False)
+def _dict(m: Machine, source: Value = (), /, **keywords: Value) -> Value:
+    box = m.box("dict", ())
+    _update_dict(m, box, source, **keywords)
+    return box
+
+
+def _typed(m: Machine, box: Box, name: str) -> Box:
+    m.write(box, containers.TYPE, name)
+    return box
+
+
+@model("collections", "OrderedDict", splits=False)
+def _ordered_dict(m: Machine, source: Value = (), /, **keywords: Value) -> Value:
+    return _typed(m, _dict(m, source, **keywords), "OrderedDict")
+
+
+@model("collections", "defaultdict", splits=False)
+def _default_dict(m: Machine, factory: Value = None, source: Value = (), /, **keywords: Value) -> Value:
+    box = _typed(m, _dict(m, source, **keywords), "defaultdict")
+    if factory is not None:
+        m.write(box, containers.FACTORY, factory)
+    return box
+
+
+@model("collections", "deque")
+def _deque(m: Machine, /, iterable: Value = (), maxlen: Value = None) -> Value:
+    box = _typed(m, _list(m, iterable), "deque")
+    if maxlen is not None:
+        escape.escape(m, box)
+    return box
+
+
+@method(_LISTS, "append")
+def _append(m: Machine, box: Box, item: Value, /) -> None:
+    containers.append(m, box, item)
+
+
+@method(_LISTS, "extend")
+def _extend(m: Machine, box: Box, iterable: Value, /) -> None:
+    containers.update(m, box, iterable)
+
+
+@method(_LISTS, "insert")
+def _insert(m: Machine, box: Box, index: Value, item: Value, /) -> None:
+    def inserted(items: Items, index: Value) -> Items:
+        if type(index) is int and (is_exact(items) or 0 <= index <= leading(items)):
+            return containers.chained(m, (*items[:index], item), items[index:])
+        return containers.blurred(m, (*items, item))
+
+    containers.put(m, box, m.combine((box.slots[ITEMS], index), inserted))
+
+
+method(("list",), "appendleft")(lambda m, box, item, /: _insert(m, box, 0, item))
+method(("list",), "popleft")(lambda m, box, /: _pop(m, box, 0))
+
+
+@method(_LISTS, "pop")
+def _pop(m: Machine, box: Box, index: Value = -1, /) -> Value:
+    item = subscripts.get_item(m, box, index)
+    subscripts.delete_item(m, box, index)
+    return item
+
+
+@method(_LISTS, "remove")
+def _remove(m: Machine, box: Box, unwanted: Value, /) -> None:
+    def without(items: Items) -> Items:
+        m.spend(len(items) // 2)
+        for index, item in enumerate(items):
+            same = operators.equal(m, element(item), unwanted)
+            if same and type(item) is not Many:
+                return items[:index] + items[index + 1 :]
+            if same is not False:
+                return items[:index] + containers.blurred(m, items[index:])
+        m.fail()
+
+    containers.change(m, box, without)
+
+
+@method(_LISTS, "reverse")
+def _reverse(m: Machine, box: Box, /) -> None:
+    containers.change(m, box, lambda items: containers.chained(m, items[::-1], ()))
+
+
+@method(("list",), "sort")
+def _sort(m: Machine, box: Box, /, *, key: Value = None, reverse: Value = False) -> None:
+    containers.change(m, box, partial(ordering.in_order, m, key, reverse))
+
+
+@method((*_LISTS, "set", "dict"), "clear")
+def _clear(m: Machine, box: Box, /) -> None:
+    containers.put(m, box, ())
+
+
+@method((*_LISTS, "set", "dict"), "copy")
+def _copy(m: Machine, box: Box, /) -> Value:
+    duplicate = m.box(box.kind, box.slots[ITEMS])
+    for key in (containers.TYPE, containers.FACTORY):
+        if key in box.slots:
+            m.write(duplicate, key, box.slots[key])
+    return duplicate
+
+
+for _sequence in (list, tuple, range):
+    pure(f"builtins.{_sequence.__name__}", "index count", _sequence, NUMBER, lambda items, *_: 8 * len(items))
+
+
+@method(("dict",), "get")
+def _get(m: Machine, box: Box, key: Value, default: Value = None, /) -> Value:
+    return containers.get(m, box, key, lambda: default)
+
+
+@method(("dict",), "setdefault")
+def _set_default(m: Machine, box: Box, key: Value, default: Value = None, /) -> Value:
+    def missing() -> Value:
+        subscripts.set_item(m, box, key, default)
+        return default
+
+    return containers.get(m, box, key, missing)
+
+
+@method(("dict",), "pop")
+def _pop_key(m: Machine, box: Box, key: Value, default: Value = ABSENT, /) -> Value:
+    value = containers.get(m, box, key, m.fail if default is ABSENT else lambda: default)
+    containers.discard(m, box, key)
+    return value
+
+
+@method(("dict",), "popitem")
+def _pop_item(m: Machine, box: Box, last: Value = True, /, **keywords: Value) -> Value:
+    pairs = _view_items(m, m.handle(_VIEW, _source=box, _side=None))
+    pair = subscripts.get_item(m, pairs, -1 if last is True and not keywords else NUMBER)
+    containers.discard(m, box, subscripts.get_item(m, pair, 0))
+    return pair
+
+
+@method(("dict",), "update")
+def _update_dict(m: Machine, box: Box, source: Value = (), /, **keywords: Value) -> None:
+    if source != ():
+        containers.update(m, box, source)
+    containers.add_pairs(m, box, functions.as_pairs(keywords))
+
+
+@model("builtins.dict", "fromkeys")
+def _from_keys(m: Machine, keys: Value, value: Value = None, /) -> Value:
+    def paired(items: Items) -> Items:
+        pairs = tuple(Many((item.value, value)) if type(item) is Many else (item, value) for item in items)
+        return containers.with_pairs(m, (), pairs)
+
+    return m.box("dict", m.each(iteration.items_of(m, keys), paired))
+
+
+method(("dict",), "keys")(lambda m, box, /: m.handle(_VIEW, _source=box, _side=0))
+method(("dict",), "values")(lambda m, box, /: m.handle(_VIEW, _source=box, _side=1))
+method(("dict",), "items")(lambda m, box, /: m.handle(_VIEW, _source=box, _side=None))
+
+
+@model(_VIEW, "__iter__")
+def _view_items(m: Machine, view: Handle, /) -> Value:
+    def of_one(box: Box, side: int | None) -> Value:
+        return m.each(containers.entries(m, box), partial(iteration.view_items, m, box, side))
+
+    return m.combine((view.slots["_source"], view.slots["_side"]), of_one)
+
+
+@model(_VIEW, "<escape>")
+def _view_escapes(m: Machine, view: Handle, /) -> None:
+    escape.read_by_library(m, view.slots["_source"])
+
+
+@method(("set",), "add")
+def _add(m: Machine, box: Box, member: Value, /) -> None:
+    containers.update(m, box, (member,))
+
+
+@method(("set",), "update")
+def _update_set(m: Machine, box: Box, /, *iterables: Value) -> None:
+    for iterable in iterables:
+        containers.update(m, box, element(iterable))
+
+
+@method(("set",), "union")
+def _union(m: Machine, box: Box, /, *iterables: Value) -> Value:
+    result = m.box("set", box.slots[ITEMS])
+    _update_set(m, result, *iterables)
+    return result
+
+
+@method(("set",), "discard remove")
+def _discard(m: Machine, box: Box, member: Value, /) -> None:
+    m.may_raise()
+    containers.discard(m, box, member)
+
+
+@method(("set",), "pop")
+def _pop_member(m: Machine, box: Box, /) -> Value:
+    member = subscripts.get_item(m, box.slots[ITEMS], NUMBER)
+    containers.discard(m, box, member)
+    return member
+
+
+@method(("set",), "intersection difference")
+def _some_members(m: Machine, box: Box, /, *others: Value) -> Value:
+    for other in others:
+        containers.members_of(m, element(other))
+    return m.box("set", m.each(box.slots[ITEMS], partial(containers.blurred, m)))
+
+
+model("copy", "<same>", splits=False)(lambda m, value, /: value)
+
+
+@model("copy", "copy")
+def _shallow_copy(m: Machine, /, x: Value) -> Value:
+    if type(x) is Box:
+        return calls.call_method(m, x, "copy")
+    return x if type(x) in ATOMS or type(x) in (tuple, Ref, Function) else calls.call_unknown(m, (x,), {})
+
+
+_copy_data = folder(copy.deepcopy)
+
+
+@model("copy", "deepcopy")
+def _deep_copy(m: Machine, /, x: Value) -> Value:
+    return x if type(x) in ATOMS else _copy_data(m, x)

@@ -1,0 +1,105 @@
+"""Libraries that read or write a file by its path: pandas, numpy, archives and the like."""
+
+from collections.abc import Callable
+
+from codescan.analysis import calls, escape, world
+from codescan.analysis.library import network
+from codescan.analysis.library.registry import ANY_RECEIVER, model, sink
+from codescan.analysis.machine import Machine
+from codescan.analysis.partial_text import has_holes
+from codescan.analysis.values import Handle, Ref, Value, element
+from codescan.effects import Cause, FileAction
+from codescan.holes import ANY
+
+# What these libraries call the argument that names the file.
+_PATH_KEYWORDS = (
+    *("filepath_or_buffer", "path_or_buf", "path_or_buffer", "path", "io", "buf", "excel_writer", "fname", "file"),
+    *("filename", "fp", "database", "name", "fid"),
+)
+
+
+def _touch(m: Machine, action: FileAction, target: Value) -> None:
+    if type(target) is Handle or (type(target) is Ref and target.name.startswith("sys.std")):
+        escape.escape(m, target)
+    elif type(target) is str and "://" in target:
+        network.request(m, "GET" if action == "read" else "PUT", target)
+    elif target is not None and target != ":memory:" and type(target) not in (int, float):
+        world.access(m, action, target, content=ANY if action == "write" else None)
+
+
+def _using(action: FileAction, position: int = 0) -> Callable[..., Value]:
+    def run(m: Machine, /, *args: Value, **keywords: Value) -> Value:
+        named = next((keywords.pop(name) for name in (*_PATH_KEYWORDS, ANY) if name in keywords), None)
+        target = element(args[position]) if len(args) > position else named
+        m.perhaps(lambda: _touch(m, action, target))
+        escape.read_by_library(m, (*args[position + 1 :], *keywords.values(), named if len(args) > position else None))
+        return m.unknown()
+
+    return run
+
+
+_reading = _using("read")
+_writing = _using("write")
+sink(
+    "pandas",
+    """read_csv read_table read_fwf read_json read_excel read_parquet read_feather read_orc read_hdf read_html read_xml
+    read_stata read_sas read_spss ExcelFile""",
+)(_reading)
+sink("pandas", "ExcelWriter HDFStore")(_writing)
+sink("polars", "read_csv read_json read_parquet scan_csv scan_parquet")(_reading)
+sink("numpy", "loadtxt genfromtxt fromfile")(_reading)
+sink("numpy", "save savez savez_compressed savetxt memmap")(_writing)
+sink("matplotlib.pyplot", "savefig imsave")(_writing)
+sink("matplotlib.pyplot", "imread")(_reading)
+sink("PIL.Image", "open")(_reading)
+sink("linecache", "getline getlines")(_reading)
+sink("xml.etree.ElementTree", "parse")(_reading)
+sink("sqlite3", "connect")(_writing)
+sink("logging", "FileHandler")(_writing)
+sink(
+    ANY_RECEIVER,
+    """to_csv to_json to_excel to_parquet to_feather to_orc to_pickle to_hdf to_html to_xml to_stata to_markdown to_latex
+    savefig tofile write_csv write_parquet""",
+)(_using("write", 1))
+
+
+@sink("numpy", "load")
+def _load_array(m: Machine, /, file: Value, mmap_mode: Value = None, allow_pickle: Value = False, **_: Value) -> Value:
+    if allow_pickle is not False:
+        m.unresolved(Cause.UNPICKLE, "unpickles data that is not known")
+    return _reading(m, file)
+
+
+@sink("gzip", "open GzipFile")
+@sink("bz2", "open BZ2File")
+@sink("lzma", "open LZMAFile")
+@sink("tarfile", "open TarFile")
+@sink("zipfile", "ZipFile")
+def _open_archive(m: Machine, /, *args: Value, **keywords: Value) -> Value:
+    mode = element(args[1]) if len(args) > 1 else keywords.get("mode", keywords.get(ANY, "r"))
+    is_read = type(mode) is str and not has_holes(mode) and mode.startswith("r")
+    (_reading if is_read else _writing)(m, *args, **keywords)
+    return m.handle("archive")
+
+
+@sink("archive", "extractall")
+@sink(ANY_RECEIVER, "extractall")
+def _extract(m: Machine, archive: Value, /, path: Value = None, *args: Value, **keywords: Value) -> None:
+    world.access(m, "write", "." if path is None else path, recursive=True)
+    calls.call_unknown(m, args, keywords)
+
+
+@sink("archive", "add")
+def _add(m: Machine, archive: Value, /, name: Value, *args: Value, **keywords: Value) -> None:
+    world.access(m, "read", name, recursive=True)
+    calls.call_unknown(m, args, keywords)
+
+
+@model("json", "dump")
+def _dump(m: Machine, /, obj: Value, fp: Value, **settings: Value) -> None:
+    calls.call_method(m, fp, "write", calls.call(m, Ref("json.dumps"), [obj], settings))
+
+
+@model("json", "load")
+def _load(m: Machine, /, fp: Value, **settings: Value) -> Value:
+    return calls.call(m, Ref("json.loads"), [calls.call_method(m, fp, "read")], settings)

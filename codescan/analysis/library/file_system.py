@@ -1,0 +1,142 @@
+"""Sinks that act on paths: deleting, moving, copying, listing and changing permissions."""
+
+import posixpath
+import re
+from collections.abc import Callable
+
+from codescan.analysis import calls, lazy, world
+from codescan.analysis.lattice import join
+from codescan.analysis.library.registry import ANY_RECEIVER, sink
+from codescan.analysis.machine import Machine
+from codescan.analysis.partial_text import NAME
+from codescan.analysis.values import UNKNOWN, FilePath, Many, Value
+from codescan.effects import FileAction
+from codescan.holes import ANY, PLAIN
+
+_PATH = "pathlib.Path"
+_WILDCARD = re.compile(r"(?:[*?]|\[[^]/]*\])+")
+
+
+def _accessing(action: FileAction, result: Value = None, **how: Value) -> Callable[..., Value]:
+    def run(m: Machine, /, path: Value = None, *args: Value, dir_fd: Value = None, **keywords: Value) -> Value:
+        path = keywords.pop("name", None) if path is None else path
+        world.access(m, action, ANY if dir_fd is not None else path, **how)
+        calls.call_unknown(m, args, keywords)
+        return result
+
+    return run
+
+
+for _owner, _names, _run in (
+    ("os", "remove unlink rmdir removedirs", _accessing("delete")),
+    ("os", "chmod lchmod chown lchown chflags setxattr", _accessing("chmod")),
+    ("os", "mkdir makedirs mkfifo mknod utime", _accessing("write")),
+    ("os", "truncate", _accessing("write", content=ANY)),
+    ("shutil", "rmtree", _accessing("delete", recursive=True)),
+    ("shutil", "chown", _accessing("chmod")),
+    (_PATH, "unlink rmdir", _accessing("delete")),
+    (_PATH, "chmod lchmod", _accessing("chmod")),
+    (_PATH, "mkdir touch", _accessing("write")),
+    (ANY_RECEIVER, "unlink rmdir", _accessing("delete")),
+):
+    sink(_owner, _names)(_run)
+
+
+def _transfer(
+    m: Machine, action: FileAction, source: Value, target: Value, *, into_folder: bool, recursive: bool
+) -> Value:
+    def carry(source: str, target: str) -> None:
+        inside = posixpath.join(target, posixpath.basename(source))
+        for place in (target, inside) if into_folder else (target,):
+            if world.contents(m, source) is not None or world.contents(m, place) is not None:
+                world.remember(m, place, world.held_by(m, source))
+            for name in world.written_under(m, source):
+                world.remember(m, posixpath.join(place, name), world.held_by(m, posixpath.join(source, name)))
+
+    m.combine((world.access(m, action, source, recursive=recursive), world.access(m, "write", target)), carry)
+    return m.unknown()
+
+
+def _transferring(action: FileAction, *, into_folder: bool = False, recursive: bool = False) -> Callable[..., Value]:
+    def run(
+        m: Machine, /, src: Value, dst: Value = None, *args: Value, target: Value = None, **keywords: Value
+    ) -> Value:
+        calls.call_unknown(m, args, keywords)
+        return _transfer(m, action, src, target if dst is None else dst, into_folder=into_folder, recursive=recursive)
+
+    return run
+
+
+sink("os", "rename renames replace")(_transferring("move"))
+sink(_PATH, "rename replace")(_transferring("move"))
+sink("shutil", "move")(_transferring("move", into_folder=True))
+sink("shutil", "copy copy2")(_transferring("read", into_folder=True))
+sink("shutil", "copyfile")(_transferring("read"))
+sink("shutil", "copytree")(_transferring("read", recursive=True))
+# Through a link, whatever may be done to one name is done to the other.
+sink("os", "link symlink")(_transferring("read"))
+sink(_PATH, "symlink_to hardlink_to")(lambda m, link, /, target, *a, **k: _transferring("read")(m, target, link))
+sink("shutil", "copymode copystat")(lambda m, /, src, dst, **keywords: _accessing("chmod")(m, dst))
+
+
+@sink("shutil", "make_archive")
+def _make_archive(
+    m: Machine, /, base_name: Value, format: Value, root_dir: Value = None, *args: Value, **_: Value
+) -> Value:
+    world.access(m, "read", "." if root_dir is None else root_dir, recursive=True)
+    return world.access(m, "write", f"{world.path_text(m, base_name)}.{PLAIN}", content=ANY)
+
+
+@sink("shutil", "unpack_archive")
+def _unpack_archive(m: Machine, /, filename: Value, extract_dir: Value = None, *args: Value, **_: Value) -> None:
+    world.access(m, "read", filename)
+    world.access(m, "write", "." if extract_dir is None else extract_dir, recursive=True)
+
+
+def _entry(folder: str, name: str = NAME) -> str:
+    return name if folder == "." else posixpath.join(folder, name)
+
+
+@sink("os", "listdir")
+def _list_folder(m: Machine, /, path: Value = ".") -> Value:
+    world.access(m, "list", "." if path is None else path)
+    return m.box("list", (Many(NAME),))
+
+
+@sink("os", "scandir")
+def _scan_folder(m: Machine, /, path: Value = ".") -> Value:
+    world.access(m, "list", path)
+    return UNKNOWN
+
+
+@sink("os", "walk")
+def _walk(m: Machine, /, top: Value, *args: Value, **keywords: Value) -> Value:
+    world.access(m, "list", top, recursive=True)
+    calls.call_unknown(m, args, keywords)
+    folder = world.path_text(m, top)
+    names = m.box("list", (Many(NAME),))
+    m.weaken(names)
+    return (Many((join(m, (folder, posixpath.join(folder, NAME))), names, names)),)
+
+
+def _matches(m: Machine, folder: str, pattern: Value) -> str:
+    """What a glob can match. A match at any depth is spelt as one name, which stays inside the same folder."""
+    whole = _entry(folder, world.path_text(m, pattern))
+    fixed = _WILDCARD.split(whole, 1)[0]
+    world.access(m, "list", posixpath.dirname(fixed) or ".", recursive="**" in whole)
+    return _WILDCARD.sub(NAME, whole.replace("**/", ""))
+
+
+@sink("glob", "glob iglob")
+def _glob(m: Machine, /, pathname: Value, *, root_dir: Value = None, **settings: Value) -> Value:
+    found = _matches(m, "." if root_dir is None else world.path_text(m, root_dir), pathname)
+    return m.box("list", (Many(found if root_dir is None else ANY),))
+
+
+def _paths(m: Machine, folder: Value, pattern: Value) -> Value:
+    return lazy.of(m, (Many(FilePath(_matches(m, world.path_text(m, folder), pattern))),))
+
+
+sink(_PATH, "iterdir")(lambda m, folder, /: _paths(m, folder, "*"))
+sink(_PATH, "glob")(lambda m, folder, /, pattern, **settings: _paths(m, folder, pattern))
+sink(_PATH, "rglob")(lambda m, folder, /, pattern, **settings: _paths(m, folder, f"**/*{world.path_text(m, pattern)}"))

@@ -1,0 +1,249 @@
+"""Opening files, and following what is written to them."""
+
+import io
+import os
+import posixpath
+import tempfile
+from collections.abc import Callable
+from functools import partial
+
+from codescan.analysis import calls, iteration, lazy, text, world
+from codescan.analysis.concrete import lift
+from codescan.analysis.lattice import join
+from codescan.analysis.library.registry import ALIASES, ANY_RECEIVER, model, returns, sink
+from codescan.analysis.machine import Machine
+from codescan.analysis.partial_text import has_holes
+from codescan.analysis.values import NUMBER, NUMERIC, UNKNOWN, Handle, Many, Value, options
+from codescan.holes import ANY, PLAIN
+
+FILE = "file"
+_PATH = "pathlib.Path"
+
+
+def as_content(m: Machine, data: Value) -> Value:
+    """Text or bytes, as the text that a file would hold."""
+    return text.only_text(m, join(m, [os.fsdecode(o) if type(o) is bytes else o for o in options(data)]))
+
+
+def _as_read(m: Machine, content: Value, is_binary: Value) -> Value:
+    def of(held: str, binary: Value) -> Value:
+        if not binary:
+            return held if "\r" not in held else ANY
+        return UNKNOWN if has_holes(held) or not held.isascii() else held.encode()
+
+    return m.unknown(m.combine((content, is_binary), of))
+
+
+@sink("builtins", "open")
+@sink(_PATH, "open")
+@sink("codecs", "open")
+def open_(m: Machine, /, file: Value, mode: Value = "r", *args: Value, **settings: Value) -> Value:
+    calls.call_unknown(m, args, settings)
+    is_known = type(mode) is str and not has_holes(mode)
+    mode = mode if is_known else "r+"
+    # Text in any other encoding is not what a later reader would take it for.
+    is_plain = not args and str(settings.get("encoding", "utf8")).lower().replace("-", "") in ("utf8", "ascii", "none")
+    path = _descriptor_path(m, file)
+    if path is None and ("r" in mode or "+" in mode):
+        path = world.access(m, "read", file)
+    if "r" in mode and "+" not in mode:
+        return m.handle(FILE, _path=path, _binary="b" in mode, _moved=not is_plain, name=file)
+    if type(file) not in NUMERIC and type(file) is not Handle:
+        path = world.access(m, "write", file)
+    content = "" if is_plain and ("w" in mode or "x" in mode) else ANY
+    if is_plain and "a" in mode:
+        content = m.each(path, partial(world.held_by, m))
+    return _writable(m, path, content, "b" in mode, name=file)
+
+
+def _descriptor_path(m: Machine, file: Value) -> Value:
+    return file.slots["_path"] if type(file) is Handle and file.kind == FILE else ANY if type(file) in NUMERIC else None
+
+
+def _writable(m: Machine, path: Value, content: Value, is_binary: Value, **slots: Value) -> Handle:
+    if path is not None:
+        m.each(path, lambda chosen: world.remember(m, chosen, content))
+    return m.handle(FILE, _path=path, _text=content, _binary=is_binary, _moved=True, **slots)
+
+
+def reopened(m: Machine, name: str) -> Handle:
+    """A file that an earlier step left open for writing."""
+    return Handle(FILE, {"_path": name, "_text": ANY, "_binary": False, "_moved": True, "name": name})
+
+
+def _replace_content(m: Machine, file: Handle, content: Value) -> None:
+    before = file.slots["_text"]
+    m.write(file, "_text", content)
+
+    def save(path: Value) -> None:
+        if path is not None:
+            # If something else has written the file since, the two writes are mixed.
+            is_undisturbed = has_holes(path) or world.is_holding(m, path, before)
+            world.remember(m, path, file.slots["_text"] if is_undisturbed else join(m, (content, ANY)), before)
+
+    m.each(file.slots["_path"], save)
+
+
+@model(FILE, "write", splits=False)
+def _write(m: Machine, file: Handle, data: Value, /) -> Value:
+    if "_text" in file.slots:
+        appended = text.concat(m, (text.only_text(m, file.slots["_text"]), as_content(m, data)))
+        _replace_content(m, file, ANY if "_sought" in file.slots else appended)
+        m.write(file, "_moved", True)
+    return m.unknown(NUMBER)
+
+
+@model(FILE, "writelines")
+def _write_lines(m: Machine, file: Handle, lines: Value, /) -> None:
+    iteration.walk(m, lines, partial(_write, m, file))
+
+
+@model(FILE, "<escape> truncate")
+def _lose_track(m: Machine, file: Handle, /, *args: Value) -> Value:
+    m.write(file, "_moved", True)
+    if "_text" in file.slots:
+        m.write(file, "_sought", True)
+        _replace_content(m, file, ANY)
+    return UNKNOWN
+
+
+@model(FILE, "seek")
+def _seek(m: Machine, file: Handle, offset: Value, whence: Value = 0, /) -> Value:
+    m.write(file, "_moved", not (offset == 0 and whence == 0))
+    m.write(file, "_sought", True)
+    return NUMBER
+
+
+def remaining_text(m: Machine, file: Handle) -> Value:
+    def held(path: Value, moved: Value) -> Value:
+        return ANY if moved else file.slots["_text"] if path is None else world.held_by(m, path)
+
+    content = m.combine((file.slots["_path"], file.slots["_moved"]), held)
+    m.write(file, "_moved", True)
+    return content
+
+
+@model(FILE, "read")
+def _read(m: Machine, file: Handle, size: Value = None, /) -> Value:
+    content = remaining_text(m, file)
+    return _as_read(m, content if size is None else ANY, file.slots["_binary"])
+
+
+@model(FILE, "readline")
+def _read_line(m: Machine, file: Handle, size: Value = None, /) -> Value:
+    if size is not None:
+        return _read(m, file, size)
+    return lazy.pull(m, lazy.of(m, iteration.items_of(m, _lines(m, file))), lambda: ANY)
+
+
+@model(FILE, "readlines __iter__")
+def _lines(m: Machine, file: Handle, /) -> Value:
+    def split(content: Value) -> Value:
+        if type(content) is not str or has_holes(content):
+            return m.box("list", (Many(content if type(content) is not str else ANY),))
+        return lift(m, io.StringIO(content, newline="\n").readlines())
+
+    return m.each(_read(m, file), split)
+
+
+model(FILE, "getvalue")(lambda m, file, /: _as_read(m, file.slots.get("_text", ANY), file.slots["_binary"]))
+model(FILE, "fileno")(lambda m, file, /: file)
+returns(FILE, "close flush", None)
+returns(FILE, "tell", NUMBER)
+returns("os", "close fsync", None)
+
+
+def _in_memory(is_binary: bool) -> Callable[..., Value]:
+    def run(m: Machine, initial: Value = "", /) -> Value:
+        content = as_content(m, initial)
+        file = m.handle(FILE, _path=None, _text=content, _binary=is_binary, _moved=False)
+        if content != "":
+            m.write(file, "_sought", True)
+        return file
+
+    return run
+
+
+model("io", "StringIO")(_in_memory(False))
+model("io", "BytesIO")(_in_memory(True))
+ALIASES.update(dict.fromkeys(("io.open", "io.FileIO", "io.open_code", "os.fdopen", "tokenize.open"), "builtins.open"))
+
+
+@sink("os", "open")
+def _open_descriptor(m: Machine, /, path: Value, flags: Value, mode: Value = 0, *, dir_fd: Value = None) -> Value:
+    path = path if dir_fd is None else ANY
+    if type(flags) is not int:
+        return open_(m, path, "r+")
+    if not flags & (os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC):
+        return open_(m, path, "rb")
+    return open_(m, path, "ab" if flags & os.O_APPEND else "wb" if flags & os.O_WRONLY else "w+b")
+
+
+@model("os", "write")
+def _write_descriptor(m: Machine, descriptor: Value, data: Value, /) -> Value:
+    return calls.call_method(m, descriptor, "write", data) if type(descriptor) is Handle else m.unknown(NUMBER)
+
+
+def _temporary_path(m: Machine, suffix: Value, prefix: Value, folder: Value) -> str:
+    start, end = (
+        ("tmp" if prefix is None else world.path_text(m, prefix)),
+        "" if suffix is None else world.path_text(m, suffix),
+    )
+    return posixpath.join(_temporary_folder(m) if folder is None else world.path_text(m, folder), start + PLAIN + end)
+
+
+@model("tempfile", "gettempdir")
+def _temporary_folder(m: Machine, /) -> str:
+    return tempfile.gettempdir()
+
+
+@model("tempfile", "mkdtemp mktemp")
+def _make_folder(
+    m: Machine, /, suffix: Value = None, prefix: Value = None, dir: Value = None, **settings: Value
+) -> str:
+    return _temporary_path(m, suffix, prefix, dir)
+
+
+@model("tempfile", "TemporaryDirectory")
+def _temporary_directory(
+    m: Machine, /, suffix: Value = None, prefix: Value = None, dir: Value = None, **_: Value
+) -> Value:
+    return m.handle("temporary folder", name=_temporary_path(m, suffix, prefix, dir))
+
+
+model("temporary folder", "__enter__")(lambda m, folder, /: folder.slots["name"])
+returns("temporary folder", "cleanup", None)
+
+
+@sink("tempfile", "NamedTemporaryFile TemporaryFile")
+def _temporary_file(
+    m: Machine, /, mode: Value = "w+b", *, suffix: Value = None, prefix: Value = None, dir: Value = None, **_: Value
+) -> Value:
+    path = _temporary_path(m, suffix, prefix, dir)
+    return _writable(m, world.access(m, "write", path), "", type(mode) is str and "b" in mode, name=path)
+
+
+@sink("tempfile", "mkstemp")
+def _temporary_descriptor(
+    m: Machine, /, suffix: Value = None, prefix: Value = None, dir: Value = None, text: Value = False
+) -> Value:
+    file = _temporary_file(m, suffix=suffix, prefix=prefix, dir=dir)
+    return file, file.slots["name"]
+
+
+@sink(_PATH, "read_text")
+@sink(ANY_RECEIVER, "read_text")
+def _read_text(m: Machine, path: Value, /, *args: Value, **settings: Value) -> Value:
+    return _read(m, open_(m, path, "r", **settings))
+
+
+@sink(_PATH, "read_bytes")
+@sink(ANY_RECEIVER, "read_bytes")
+def _read_bytes(m: Machine, path: Value, /) -> Value:
+    return _read(m, open_(m, path, "rb"))
+
+
+@sink(_PATH, "write_text write_bytes")
+@sink(ANY_RECEIVER, "write_text write_bytes")
+def _write_whole(m: Machine, path: Value, /, data: Value, encoding: Value = None, *args: Value, **_: Value) -> Value:
+    return _write(m, open_(m, path, "w", encoding=encoding), data)

@@ -1,0 +1,115 @@
+"""Calling a real, pure function on known values, once its cost is known to be small."""
+
+import re
+import struct
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from msgspec import Struct
+
+from codescan.analysis import escape, lazy
+from codescan.analysis.budget import MAX_ITEMS
+from codescan.analysis.concrete import NotKnown, affords_text, known, lift
+from codescan.analysis.library.registry import model
+from codescan.analysis.machine import Machine
+from codescan.analysis.text import size_of
+from codescan.analysis.values import NUMERIC, UNKNOWN, Many, Value
+
+Cost = Callable[..., int]
+"""From the real arguments, a bound on the size of the result or on the work, in characters."""
+
+# What pure functions raise for bad arguments.
+_REJECTIONS = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+    re.error,
+    zlib.error,
+    struct.error,
+)
+
+
+class TooCostly(Exception):
+    pass
+
+
+class ListOf(Struct, frozen=True):
+    """As a result: a new list of unknown length."""
+
+    item: Value
+
+
+class Pure(Struct, frozen=True):
+    function: Callable[..., Any]
+    result: Value
+    """What is known of the result when the arguments are not."""
+    cost: Cost | None
+
+
+def pure(owner: str, names: str, source: object, result: Value = UNKNOWN, cost: Cost | None = None) -> None:
+    """Register the attributes `names` of `source`, a module or a type, as pure functions."""
+    for name in names.split():
+        if hasattr(source, name):
+            model(owner, name, splits=False)(folder(getattr(source, name), result, cost))
+
+
+def folder(function: Callable[..., Any], result: Value = UNKNOWN, cost: Cost | None = None) -> Callable[..., Value]:
+    row = Pure(function, result, cost)
+    return lambda m, /, *args, **keywords: fold(m, row, args, keywords)
+
+
+def fold(m: Machine, row: Pure, args: tuple[Value, ...], keywords: dict[str, Value]) -> Value:
+    values = (*args, *keywords.values()) if keywords else args
+    try:
+        choices = known(m, values)
+    except NotKnown:
+        escape.read_as_data(m, values)
+        return unknown_result(m, row.result)
+    if len(choices) == 1:
+        return _apply(m, row, list(keywords), choices[0])
+    return m.branch([partial(_apply, m, row, list(keywords), choice) for choice in choices])
+
+
+def unknown_result(m: Machine, result: Value) -> Value:
+    return m.unknown(m.box("list", (Many(result.item),)) if type(result) is ListOf else result)
+
+
+def _apply(m: Machine, row: Pure, names: list[str], reals: tuple[Any, ...]) -> Value:
+    count = len(reals) - len(names)
+    args, keywords = reals[:count], dict(zip(names, reals[count:], strict=True)) if names else {}
+    try:
+        size = size_of(reals) if row.cost is None else max(size_of(reals), row.cost(*args, **keywords))
+    except _REJECTIONS:
+        return unknown_result(m, row.result)
+    if size > 128 and not affords_text(m, size):
+        return unknown_result(m, row.result)
+    try:
+        real = row.function(*args, **keywords)
+        if type(real) in NUMERIC or not isinstance(real, Iterator):
+            return lift(m, real)
+        items = tuple(item for item, _ in zip(real, range(MAX_ITEMS + 1), strict=False))
+    except (TooCostly, RecursionError, MemoryError, Warning):
+        return unknown_result(m, row.result)
+    except _REJECTIONS:
+        m.fail()
+    return lazy.of(m, lift(m, items))
+
+
+def slow(*args: Any, **keywords: Any) -> int:
+    """For functions written in Python, which take about one operation for each character."""
+    return 64 * size_of([args, keywords])
+
+
+def widest(*args: Any, **keywords: Any) -> int:
+    """For functions that pad to a width."""
+    return max((arg for arg in (*args, *keywords.values()) if isinstance(arg, int)), default=0)
+
+
+def product(text: Any, *args: Any, **keywords: Any) -> int:
+    """For functions that may repeat any other argument, or that many spaces, at each position of the first."""
+    return (size_of(text) + 1) * (size_of([args, list(keywords.values())]) + widest(*args, **keywords))

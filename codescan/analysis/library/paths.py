@@ -1,0 +1,214 @@
+"""Paths as text: `os.path`, the pure side of `pathlib`, and the current folder."""
+
+import os
+import posixpath
+import re
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Any
+
+from codescan.analysis import containers, subscripts, world
+from codescan.analysis import text as formatting
+from codescan.analysis.concrete import lift
+from codescan.analysis.lattice import join
+from codescan.analysis.library.registry import ALIASES, CONSTANTS, model, returns
+from codescan.analysis.machine import Machine
+from codescan.analysis.partial_text import NAME, has_holes, has_loose_holes
+from codescan.analysis.values import MAYBE, NUMBER, UNKNOWN, FilePath, Many, Value, options
+from codescan.holes import ANY, PLAIN
+
+PATH = "pathlib.Path"
+MAX_PATH = 4096
+_VARIABLE = re.compile(r"(\$\w+|\$\{[^}]*\})", re.ASCII)
+
+
+def _may_hide_slashes(text: str) -> bool:
+    return has_loose_holes(text.replace(NAME, ""))
+
+
+def _text(m: Machine, value: Value) -> str:
+    text = ANY if type(value) is Many else world.path_text(m, value)
+    return text if len(text) <= MAX_PATH else ANY
+
+
+@model("os.path", "join")
+def _join_text(m: Machine, /, *parts: Value) -> Value:
+    texts = [_text(m, part) for part in parts] or [""]
+    # A part that starts with a hole may be absolute, and then it replaces all before it.
+    restarts = [index for index, text in enumerate(texts) if index and _may_hide_slashes(text[:1])]
+    return join(m, [posixpath.join(*texts[start:]) for start in (0, *restarts)])
+
+
+def as_path(m: Machine, text: Value) -> Value:
+    return join(m, [FilePath(str(PurePosixPath(option))) for option in options(text)])
+
+
+@model("pathlib", "Path")
+@model(PATH, "joinpath")
+def joined(m: Machine, /, *parts: Value) -> Value:
+    return as_path(m, _join_text(m, *parts))
+
+
+def _on_last_part(function: Callable[..., Any], unknown: Value) -> Callable[..., Value]:
+    """For functions that look only at the end of a path, and so work on a path whose start has holes."""
+
+    def run(m: Machine, path: Value, /, *args: Value) -> Value:
+        text = _text(m, path)
+        last = text.rstrip("/").rpartition("/")[2]
+        words = [_text(m, arg) for arg in args]
+        if _may_hide_slashes(last) or any(map(_may_hide_slashes, words)):
+            return m.unknown(unknown)
+        if has_holes(last.rpartition(".")[2]) and function in _SUFFIX_FUNCTIONS:
+            return m.unknown(_within_folder(function, text, words, unknown))
+        try:
+            return lift(m, function(text, *words))
+        except (TypeError, ValueError):
+            m.fail()
+
+    return run
+
+
+def _within_folder(function: Callable[..., Any], text: str, words: list[str], unknown: Value) -> Value:
+    """Where the suffix starts is not known, but the result is still a name in the same folder."""
+    folder = posixpath.dirname(text)
+    if function is _with_suffix:
+        return FilePath(posixpath.join(folder, NAME + "".join(words)))
+    return NAME if function is _stem else unknown
+
+
+def _stem(text: str) -> str:
+    return PurePosixPath(text).stem
+
+
+def _suffix(text: str) -> str:
+    return PurePosixPath(text).suffix
+
+
+def _with_suffix(text: str, suffix: str) -> PurePosixPath:
+    return PurePosixPath(text).with_suffix(suffix)
+
+
+def _with_stem(text: str, stem: str) -> PurePosixPath:
+    return PurePosixPath(text).with_stem(stem)
+
+
+_SUFFIX_FUNCTIONS = (_stem, _suffix, _with_suffix, _with_stem, posixpath.splitext)
+_ANY_PATH = FilePath(ANY)
+for _owner, _name, _function, _unknown in (
+    ("os.path", "basename", posixpath.basename, NAME),
+    ("os.path", "dirname", posixpath.dirname, ANY),
+    ("os.path", "split", posixpath.split, (ANY, NAME)),
+    ("os.path", "splitext", posixpath.splitext, (ANY, ANY)),
+    (PATH, "<name>", lambda text: PurePosixPath(text).name, NAME),
+    (PATH, "<stem>", _stem, NAME),
+    (PATH, "<suffix>", _suffix, ANY),
+    (PATH, "<parent>", lambda text: PurePosixPath(text).parent, _ANY_PATH),
+    (PATH, "with_name", lambda text, name: PurePosixPath(text).with_name(name), _ANY_PATH),
+    (PATH, "with_suffix", _with_suffix, _ANY_PATH),
+    (PATH, "with_stem", _with_stem, _ANY_PATH),
+):
+    model(_owner, _name)(_on_last_part(_function, _unknown))
+
+
+def _on_whole(function: Callable[..., Any], unknown: Value) -> Callable[..., Value]:
+    def run(m: Machine, /, *paths: Value) -> Value:
+        texts = [_text(m, path) for path in paths]
+        try:
+            return m.unknown(unknown) if any(map(_may_hide_slashes, texts)) else lift(m, function(*texts))
+        except (TypeError, ValueError):
+            m.fail()
+
+    return run
+
+
+model("os.path", "normpath")(_on_whole(posixpath.normpath, ANY))
+model(PATH, "<parts>")(_on_whole(lambda text: PurePosixPath(text).parts, (Many(ANY),)))
+model(PATH, "<parents>")(_on_whole(lambda text: tuple(PurePosixPath(text).parents), (Many(_ANY_PATH),)))
+model(PATH, "relative_to")(_on_whole(lambda text, other: PurePosixPath(text).relative_to(other), _ANY_PATH))
+model("os", "fspath fsdecode")(lambda m, path, /: world.path_text(m, path))
+model("os.path", "normcase")(lambda m, path, /: world.path_text(m, path))
+model(PATH, "as_posix __str__ __fspath__")(lambda m, path, /: world.path_text(m, path))
+
+
+@model("os", "getcwd")
+def _getcwd(m: Machine, /) -> Value:
+    return _absolute(m, ".")
+
+
+@model("os.path", "abspath realpath")
+def _absolute(m: Machine, /, path: Value, strict: Value = False) -> Value:
+    def from_folder(folder: str) -> Value:
+        whole = _join_text(m, m.setting.workdir, folder, path)
+        return join(m, [text if _may_hide_slashes(text) else posixpath.normpath(text) for text in options(whole)])
+
+    return m.each(world.cwd(m), from_folder)
+
+
+@model("os.path", "relpath")
+def _relative(m: Machine, /, path: Value, start: Value = ".") -> Value:
+    return m.combine((_absolute(m, path), _absolute(m, start)), partial(_on_whole(posixpath.relpath, ANY), m))
+
+
+@model("os.path", "expanduser")
+def _expand_user(m: Machine, /, path: Value) -> Value:
+    text = _text(m, path)
+    if text != "~" and not text.startswith("~/"):
+        return os.path.expanduser(text) if not has_holes(text.partition("/")[0]) else text
+    home = containers.get(m, world.environ(m), "HOME", world.home)
+    return join(m, [(folder if type(folder) is str else ANY) + text[1:] for folder in options(home)])
+
+
+@model("os.path", "expandvars")
+def _expand_variables(m: Machine, /, path: Value) -> Value:
+    pieces = _VARIABLE.split(_text(m, path))
+    for index in range(1, len(pieces), 2):
+        written = pieces[index]
+        pieces[index] = containers.get(m, world.environ(m), written.strip("${}"), lambda kept=written: kept)
+    return formatting.concat(m, [formatting.only_text(m, piece) for piece in pieces])
+
+
+@model("os", "getenv")
+def _getenv(m: Machine, /, key: Value, default: Value = None) -> Value:
+    return containers.get(m, world.environ(m), key, lambda: default)
+
+
+@model("os", "putenv")
+def _putenv(m: Machine, key: Value, value: Value, /) -> None:
+    # Children see it, though os.environ does not.
+    m.perhaps(partial(subscripts.set_item, m, world.environ(m), key, value))
+
+
+@model("os", "chdir")
+def _chdir(m: Machine, /, path: Value) -> None:
+    folder = ANY if type(path) is int else _text(m, path)
+    m.may_raise()
+    m.write(m.process, world.CWD, join(m, [world.located(old, folder) for old in options(world.cwd(m))]))
+
+
+model("os", "fchdir chroot")(lambda m, target, /: _chdir(m, ANY))
+model("contextlib", "chdir")(lambda m, /, path: m.handle("chdir", _to=path, _from=world.cwd(m)))
+model("chdir", "__enter__")(lambda m, manager, /: m.each(manager.slots["_to"], partial(_chdir, m)))
+model("chdir", "__exit__")(lambda m, manager, /, *error: m.write(m.process, world.CWD, manager.slots["_from"]))
+model(PATH, "cwd")(lambda m, /, *receiver: as_path(m, _getcwd(m)))
+model(PATH, "home")(lambda m, /, *receiver: as_path(m, _expand_user(m, "~")))
+model(PATH, "resolve absolute")(lambda m, path, /, strict=False: as_path(m, _absolute(m, path)))
+model(PATH, "expanduser")(lambda m, path, /: as_path(m, _expand_user(m, path)))
+returns("os.path", "exists lexists isfile isdir islink isabs", MAYBE)
+returns("os.path", "getsize getmtime", NUMBER)
+returns(PATH, "exists is_file is_dir is_symlink is_absolute is_relative_to match", MAYBE)
+returns(PATH, "stat lstat", UNKNOWN)
+
+
+@model("shutil", "which")
+def _which(m: Machine, /, cmd: Value, *args: Value, **keywords: Value) -> Value:
+    name = _text(m, cmd)
+    return join(m, (None, name if "/" in name else f"/{PLAIN}/{name}"))
+
+
+ALIASES.update(dict.fromkeys(("posix", "nt"), "os") | dict.fromkeys(("posixpath", "genericpath"), "os.path"))
+ALIASES.update({f"pathlib.{name}": PATH for name in ("PosixPath", "PurePath", "PurePosixPath", "_local.Path")})
+CONSTANTS.update({f"os.{name}": getattr(os, name) for name in vars(os) if name.startswith(("O_", "P_"))})
+CONSTANTS.update({"os.sep": "/", "os.path.sep": "/", "os.pathsep": ":", "os.linesep": "\n", "os.extsep": "."})
+CONSTANTS.update({"os.curdir": ".", "os.pardir": "..", "os.devnull": "/dev/null", "sys.executable": sys.executable})

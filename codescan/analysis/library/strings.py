@@ -1,0 +1,218 @@
+"""Methods of `str` and `bytes`, and what can still be said of text with holes."""
+
+import re
+import shlex
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from codescan.analysis import iteration, subscripts, text
+from codescan.analysis.concrete import lift
+from codescan.analysis.library.folding import ListOf, folder, product, pure, widest
+from codescan.analysis.library.pure import codec_cost
+from codescan.analysis.library.registry import MODELS, model
+from codescan.analysis.machine import Machine
+from codescan.analysis.partial_text import HOLE, has_holes, has_loose_holes, hole_for, known_end, known_start
+from codescan.analysis.text import size_of
+from codescan.analysis.values import FOREIGN, MAYBE, NUMBER, UNKNOWN, Many, Value
+from codescan.holes import ANY, QUOTED
+
+_STR = "builtins.str"
+
+
+def _replace_cost(subject: Any, old: Any, new: Any, count: int = -1) -> int:
+    return subject.count(old) * len(new)  # type: ignore[no-any-return]
+
+
+def _translate_cost(subject: Any, table: Any, /, *args: Any, **keywords: Any) -> int:
+    return len(subject) * max(map(size_of, table.values() if isinstance(table, dict) else table or ()), default=1)
+
+
+for _type, _same in ((str, ANY), (bytes, UNKNOWN), (bytearray, UNKNOWN)):
+    _owner = f"builtins.{_type.__name__}"
+    pure(_owner, "capitalize casefold lower upper swapcase title removeprefix removesuffix", _type, _same)
+    pure(_owner, "strip lstrip rstrip", _type, _same, lambda subject, chars=None: len(subject) * len(chars or "") // 16)
+    pure(_owner, "center ljust rjust zfill", _type, _same, widest)
+    pure(_owner, "expandtabs", _type, _same, product)
+    pure(_owner, "replace", _type, _same, _replace_cost)
+    pure(_owner, "translate", _type, _same, _translate_cost)
+    pure(_owner, "split rsplit splitlines", _type, ListOf(_same))
+    pure(_owner, "partition rpartition", _type, (_same,) * 3)
+    pure(_owner, "count find index", _type, NUMBER)
+    pure(_owner, "rfind rindex", _type, NUMBER, lambda subject, part, *bounds: len(subject) * size_of(part) // 16)
+    pure(_owner, " ".join(name for name in vars(_type) if name.startswith("is")), _type, MAYBE)
+    pure(_owner, "startswith endswith", _type, MAYBE)
+    pure(_owner, "maketrans fromhex", _type)
+    pure(_owner, "hex", _type, ANY)
+    pure(_owner, "decode", _type, ANY, codec_cost)
+    pure(_owner, "encode", _type, UNKNOWN, codec_cost)
+
+
+def _with_holes(owner: str, names: str) -> Callable[[Callable[..., Value]], None]:
+    """Refine pure functions for a first argument with holes. The refinement gets the name and real other arguments."""
+
+    def register(refine: Callable[..., Value]) -> None:
+        for name in names.split():
+            model(owner, name)(_refined(MODELS[f"{owner}.{name}"].run, refine, name))
+
+    return register
+
+
+def _refined(folded: Callable[..., Value], refine: Callable[..., Value], name: str) -> Callable[..., Value]:
+    most = refine.__code__.co_argcount - 2
+    counts = range(most - len(refine.__defaults__ or ()), most + 1)
+
+    def run(m: Machine, /, *args: Value, **keywords: Value) -> Value:
+        fits = len(args) in counts and not keywords and all(map(_is_text, args[1:]))
+        if fits and type(args[0]) is str and has_holes(args[0]):
+            m.spend(len(args[0]) // 32)
+            if (result := refine(m, name, *args)) is not None:
+                return m.unknown(result)
+        return folded(m, *args, **keywords)
+
+    return run
+
+
+def _is_text(value: Value) -> bool:
+    return type(value) is str and not has_holes(value)
+
+
+@_with_holes(_STR, "lower upper casefold swapcase")
+def _change_case(m: Machine, name: str, subject: str) -> Value:
+    return getattr(subject, name)()
+
+
+@_with_holes(_STR, "strip lstrip rstrip")
+def _strip(m: Machine, name: str, subject: str, characters: str | None = None) -> Value:
+    if characters is None and not has_loose_holes(subject):
+        return getattr(subject, name)()
+
+    def from_the_left(rest: str) -> str:
+        # A hole may be stripped away whole, and then so may what follows it.
+        rest = rest.lstrip(characters)
+        end = 0
+        while end < len(rest) and (HOLE.match(rest[end]) or not rest[end].strip(characters)):
+            end += 1
+        return hole_for(rest[:end]) + rest[end:] if end else rest
+
+    subject = subject if name == "rstrip" else from_the_left(subject)
+    return subject if name == "lstrip" else from_the_left(subject[::-1])[::-1]
+
+
+@_with_holes(_STR, "replace")
+def _replace(m: Machine, name: str, subject: str, old: str, new: str) -> Value:
+    if len(old) != 1 or len(subject) * len(new) > 4096:
+        return None
+    return HOLE.sub(lambda hole: hole_for(hole[0], new), subject.replace(old, new))
+
+
+@_with_holes(_STR, "startswith endswith")
+def _has_affix(m: Machine, name: str, subject: str, affix: str) -> Value:
+    edge = known_start(subject) if name == "startswith" else known_end(subject)
+    return getattr(edge, name)(affix) if len(edge) >= len(affix) else MAYBE
+
+
+@_with_holes(_STR, "split")
+def _split(m: Machine, name: str, subject: str, separator: str | None = None) -> Value:
+    if separator in (None, " ") and not has_loose_holes(subject):
+        return m.box("list", tuple(subject.split(separator)))
+    if separator == "":
+        return None
+    whole_words = (known_start(subject) + ANY).split(separator)[:-1]
+    return m.box("list", (*whole_words, Many(hole_for(subject))))
+
+
+@_with_holes("shlex", "split")
+def _split_words(m: Machine, name: str, subject: str) -> Value:
+    is_whole = not has_loose_holes(subject.replace(QUOTED, "")) and not (
+        QUOTED in subject and re.search("[\"'\\\\]", subject)
+    )
+    m.spend(len(subject))
+    try:
+        words = shlex.split(subject if is_whole else known_start(subject) + ANY)
+    except ValueError:
+        return None
+    return m.box("list", tuple(word.replace(QUOTED, ANY) for word in words) if is_whole else (*words[:-1], Many(ANY)))
+
+
+@model("shlex", "quote")
+@model("pipes", "quote")
+def _quote(m: Machine, /, s: Value) -> Value:
+    if type(s) is str and not has_holes(s):
+        return lift(m, shlex.quote(s))
+    if type(s) is str and not has_loose_holes(s) and shlex.quote(filled := HOLE.sub("x", s)) == filled:
+        return s
+    return m.unknown(QUOTED)
+
+
+@model("shlex", "join")
+def _join_words(m: Machine, /, split_command: Value) -> Value:
+    def quoted(items: tuple[Value, ...]) -> Value:
+        words = [Many(ANY) if type(item) is Many else m.each(item, partial(_quote, m)) for item in items]
+        return text.join_items(m, " ", words)
+
+    return m.each(iteration.items_of(m, split_command), quoted)
+
+
+@model(_STR, "join")
+def _join(m: Machine, separator: Value, iterable: Value, /) -> Value:
+    separator = separator if type(separator) is str else ANY
+    return m.each(iteration.items_of(m, iterable), partial(text.join_items, m, separator))
+
+
+def _join_cost(separator: Any, items: Any) -> int:
+    return len(separator) * len(items)
+
+
+_join_known_bytes = folder(lambda separator, items: separator.join(items), UNKNOWN, _join_cost)
+
+
+@model("builtins.bytes", "join")
+@model("builtins.bytearray", "join")
+def _join_bytes(m: Machine, separator: Value, iterable: Value, /) -> Value:
+    return _join_known_bytes(m, separator, iteration.items_of(m, iterable))
+
+
+@model(_STR, "format", splits=False)
+def _format(m: Machine, template: Value, /, *args: Value, **keywords: Value) -> Value:
+    named = text.keyword_reader(m, keywords)
+    return m.each(text.only_text(m, template), lambda chosen: text.format_template(m, chosen, args, named))
+
+
+@model(_STR, "format_map")
+def _format_map(m: Machine, template: Value, mapping: Value, /) -> Value:
+    return text.format_template(
+        m, template if type(template) is str else ANY, (), partial(subscripts.get_item, m, mapping)
+    )
+
+
+_decode = MODELS["builtins.bytes.decode"].run
+
+
+@model("builtins", "str")
+def _str(m: Machine, /, object: Value = "", encoding: Value = None, errors: Value = None) -> Value:
+    if encoding is None and errors is None:
+        return text.to_text(m, object)
+    return _decode(m, _bytes(m, object), encoding or "utf-8", errors or "strict")
+
+
+model("builtins", "repr")(lambda m, value, /: text.to_text(m, value, "r"))
+model("builtins", "ascii")(lambda m, value, /: text.to_text(m, value, "a"))
+model("builtins", "format")(lambda m, value, spec="", /: text.format_value(m, value, spec))
+
+_make_bytes = folder(
+    bytes,
+    UNKNOWN,
+    lambda source=b"", *args, **keywords: codec_cost(source, *args, **keywords) if args or keywords else widest(source),
+)
+
+
+@model("builtins", "bytes")
+def _bytes(m: Machine, /, source: Value = b"", *args: Value, **keywords: Value) -> Value:
+    is_iterable = type(source) not in (str, bytes, int) and type(source) not in FOREIGN
+    return _make_bytes(m, iteration.items_of(m, source) if is_iterable else source, *args, **keywords)
+
+
+@model("builtins", "bytearray")
+def _bytearray(m: Machine, /, *args: Value, **keywords: Value) -> Value:
+    return m.box("bytearray", iteration.items_of(m, _bytes(m, *args, **keywords)))

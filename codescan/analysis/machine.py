@@ -1,0 +1,267 @@
+"""The core of the abstract interpreter: dispatch on nodes, forks and joins of control flow, and effects."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import math
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from codescan.analysis.budget import Effort
+from codescan.analysis.lattice import generalise, join
+from codescan.analysis.store import Changes, Store
+from codescan.analysis.values import ABSENT, ITEMS, UNKNOWN, Box, Handle, Obj, OneOf, Scope, Value, options
+from codescan.effects import Cause, DynamicCode, Effect, Span, ToolCall, ToolSignature
+
+if TYPE_CHECKING:
+    from codescan.analysis.cpython import CPython
+    from codescan.analysis.live import LiveReader
+    from codescan.analysis.source import Unit
+
+Handler: TypeAlias = Callable[["Machine", Any, Scope], Value]
+Thunk: TypeAlias = Callable[[], Value]
+
+RETURN, BREAK, CONTINUE, END, RAISE = range(5)
+"""Ways to leave. END is the ordinary end of a `while` loop or of a `match` statement."""
+_EFFECT_COST = 20
+
+
+class Leave(Exception):
+    """The current path goes no further here. Its state stays in place for whoever catches this."""
+
+    def __init__(self, kind: int, value: Value = None) -> None:
+        self.kind = kind
+        self.value = value
+
+
+class Ending(Struct):
+    kind: int | None
+    """None when the path ran to the end."""
+    changes: Changes
+    value: Value
+
+
+class Region(Struct):
+    """Where paths that left early wait until the rest have finished."""
+
+    mark: int
+    endings: list[Ending]
+
+
+class Setting(Struct):
+    """What holds for a whole run."""
+
+    workdir: str
+    signature: Callable[[str], ToolSignature | None]
+    tools: Mapping[str, Sequence[str]] | None = None
+
+
+class Machine(Store):
+    """The state of one run under one dialect."""
+
+    def __init__(self, dialect: CPython, setting: Setting) -> None:
+        super().__init__()
+        self.own_dialect = dialect
+        self.setting = setting
+        self.globals = Scope("module", {"__name__": "__main__"})
+        self.live: LiveReader | None = None
+        self.unbound: set[str] = set()
+        """Names that failed steps would have bound. Nothing outside the run supplies them."""
+        self.has_classes = False
+        self.module_files: dict[str, str | None] = {}
+
+    def begin(self, unit: Unit, effort: Effort) -> None:
+        self.allow(effort, len(unit.text))
+        self.step = self.unit = unit
+        self.dialect = self.own_dialect
+        self.handlers = self.dialect.handlers
+        self.node: Any = None
+        """The call or statement being evaluated."""
+        self.scope = self.globals
+        """Where the current call is made, for the builtins that look at their caller."""
+        self.anchor: Any = None
+        """While code from elsewhere runs, the place in this step that started it."""
+        self.regions: list[Region | None] = [None] * 5
+        self.effects: dict[Hashable, Effect] = {}
+        self.via = ""
+        self.launches = 0
+        self.raised: list[Value] = []
+        self.frames: list[Any] = []
+        self.summaries: dict[Any, Obj] = {}
+        self.escaping: set[Any] = set()
+        self.later: list[tuple[int, Value, Thunk, Any]] = []
+        self.at_end: list[Thunk] = []
+        self.sources = 0
+        self.read_from_disk: Callable[[str], tuple[str, ...]] | None = None
+        self.noted: set[str] = set()
+        self.wants_precision = False
+        self.diverged = False
+        """Whether this dialect did anything that CPython would not."""
+        self.failed = False
+        self.may_end_early = False
+
+    @cached_property
+    def process(self) -> Obj:
+        """What the interpreter's process holds: its folder, its arguments, loaded modules and patched attributes."""
+        return Obj("process", {})
+
+    @cached_property
+    def files(self) -> Obj:
+        """What the run wrote, by absolute path."""
+        return Obj("files", {})
+
+    @cached_property
+    def definitions(self) -> Scope:
+        """The one namespace that LocalPythonExecutor keeps every `def` in."""
+        return Scope("module", {})
+
+    def eval(self, node: ast.AST, scope: Scope) -> Value:
+        self.spent += 1
+        if type(node) is ast.Constant:
+            return node.value
+        return self.handlers[type(node)](self, node, scope)
+
+    def run(self, body: Iterable[ast.AST], scope: Scope) -> None:
+        for statement in body:
+            self.node = statement
+            self.handlers[type(statement)](self, statement, scope)
+        self.spend(1)
+
+    def within(self, unit: Unit, dialect: CPython, body: Thunk) -> Value:
+        """Evaluate code that belongs to another source: an earlier step, a module, or text given to `exec`."""
+        if unit is self.unit and dialect is self.dialect:
+            return body()
+        saved = self.unit, self.dialect, self.handlers, self.anchor, self.node
+        self.anchor = None if unit is self.step else self.anchor or self.node
+        self.unit, self.dialect, self.handlers = unit, dialect, dialect.handlers
+        try:
+            return body()
+        finally:
+            self.unit, self.dialect, self.handlers, self.anchor, self.node = saved
+
+    def box(self, kind: str, items: Value) -> Box:
+        return self.adopt(Box(kind, {ITEMS: items}, self.node))
+
+    def handle(self, kind: str, **slots: Value) -> Handle:
+        return self.adopt(Handle(kind, slots, self.node))
+
+    def unknown(self, result: Value = UNKNOWN) -> Value:
+        """The result of an operation that cannot be followed, and so may also raise."""
+        self.history.append(None)
+        return result
+
+    def fail(self, error: Value = UNKNOWN) -> NoReturn:
+        """This path raises for certain. Handlers are reached all the same, since they start from every state."""
+        self.may_raise()
+        self.failed = True
+        self.raised.append(error)
+        raise Leave(RAISE)
+
+    def span(self) -> Span | None:
+        return self.step.span(self.anchor or self.node)
+
+    def emit(self, effect: Effect, key: Hashable = None) -> None:
+        self.spend(_EFFECT_COST)
+        self.may_raise()
+        if effect.span is None:
+            effect = replace(effect, span=self.span(), via=effect.via or self.via)
+        self.effects.setdefault(effect if key is None else key, effect)
+        if self.cut and not (type(effect) is ToolCall and effect.resolved):
+            self.wants_precision = True
+
+    def unresolved(self, cause: Cause, detail: str) -> Value:
+        self.emit(DynamicCode(cause, detail))
+        return UNKNOWN
+
+    def park(self, leave: Leave) -> None:
+        region = self.regions[leave.kind]
+        if region is not None:
+            region.endings.append(Ending(leave.kind, self.changes(region.mark), leave.value))
+
+    def converge(self, endings: Sequence[Ending]) -> Value:
+        if not endings:
+            raise Leave(RAISE, ABSENT)
+        self.merge([ending.changes for ending in endings])
+        return join(self, [ending.value for ending in endings])
+
+    def branch(self, paths: Iterable[Thunk]) -> Value:
+        """Take each of `paths` from the current state, and go on from wherever they end."""
+        mark, node = len(self.trail), self.node
+        endings = []
+        for path in paths:
+            self.spend(2)
+            try:
+                value = path()
+                endings.append(Ending(None, self.changes(mark), value))
+            except Leave as leave:
+                if leave.value is not ABSENT:  # Otherwise every path in it has been parked already.
+                    self.park(leave)
+            self.undo(mark)
+            self.node = node
+        return self.converge(endings)
+
+    def choose(self, truth: bool | None, if_true: Thunk, if_false: Thunk) -> Value:
+        if truth is None:
+            return self.branch((if_true, if_false))
+        return if_true() if truth else if_false()
+
+    def perhaps(self, path: Thunk) -> None:
+        self.branch((path, nothing))
+
+    def each(self, value: Value, then: Callable[[Value], Value]) -> Value:
+        if type(value) is not OneOf:
+            return then(value)
+        return self.branch([partial(then, option) for option in value.options])
+
+    def combine(self, values: Sequence[Value], then: Callable[..., Value]) -> Value:
+        """Call `then` with each combination of the alternatives in `values`."""
+        if OneOf not in map(type, values):
+            return then(*values)
+        return self.branch(partial(then, *chosen) for chosen in self.combinations(values))
+
+    def combinations(self, values: Sequence[Value]) -> Iterable[tuple[Value, ...]]:
+        choices = [options(value) for value in values]
+        forks = [index for index, choice in enumerate(choices) if len(choice) > 1]
+        while forks and math.prod(len(choices[index]) for index in forks[:64]) > self.effort.combinations:
+            self.spend(1)
+            last = forks.pop()
+            choices[last] = options(generalise(self, choices[last]))
+        return itertools.product(*choices)
+
+    def gather(self, kind: int, body: Callable[..., Value], *args: Any) -> Value:
+        """Run `body`, and go on from its end and from wherever it leaves by `kind`."""
+        outer = self.regions[kind]
+        region = self.regions[kind] = Region(len(self.trail), [])
+        alive = True
+        try:
+            value = body(*args)
+        except Leave as leave:
+            value = leave.value
+            if leave.kind != kind or value is ABSENT:
+                if not region.endings:
+                    raise
+                alive = False
+                if value is not ABSENT:
+                    self.park(leave)
+        finally:
+            self.regions[kind] = outer
+        if not region.endings:
+            return value
+        if alive:
+            region.endings.append(Ending(None, self.changes(region.mark), value))
+        self.undo(region.mark)
+        return self.converge(region.endings)
+
+
+def nothing() -> None:
+    return None
+
+
+def dead_end() -> NoReturn:
+    """End a path whose every continuation has been dealt with."""
+    raise Leave(RAISE, ABSENT)

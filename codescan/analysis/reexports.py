@@ -1,0 +1,66 @@
+"""Names that an installed module only passes on, found by astroid from its source."""
+
+import sys
+import tokenize
+from collections.abc import Iterator
+from functools import lru_cache
+from importlib.machinery import ModuleSpec, PathFinder
+
+import astroid
+from astroid import nodes
+
+_MAX_HOPS = 6
+
+
+@lru_cache(maxsize=256)
+def _find(name: str) -> ModuleSpec | None:
+    """Unlike `importlib.util.find_spec`, this imports no parent package."""
+    package, _, _ = name.rpartition(".")
+    parent = _find(package) if package else None
+    if package and (parent is None or not parent.submodule_search_locations):
+        return None
+    folders = list(parent.submodule_search_locations or ()) if parent else sys.path
+    try:
+        return PathFinder.find_spec(name.rpartition(".")[2], folders)
+    except (ImportError, KeyError):
+        return None
+
+
+@lru_cache(maxsize=64)
+def _read(name: str) -> nodes.Module | None:
+    spec = _find(name)
+    if spec is None or not (spec.origin or "").endswith(".py"):
+        return None
+    try:
+        with tokenize.open(str(spec.origin)) as file:
+            return astroid.parse(file.read(), name, spec.origin, apply_transforms=False)
+    except (OSError, SyntaxError, UnicodeError, astroid.AstroidError):
+        return None  # Python could not import it either.
+
+
+def _sources(module: nodes.Module, name: str) -> Iterator[str]:
+    """The dotted names that the module's global `name` may be bound to."""
+    for node in module.locals.get(name, ()):
+        if isinstance(node, nodes.Import):
+            yield node.real_name(name)
+        elif isinstance(node, nodes.ImportFrom):
+            origin = module.relative_to_absolute_name(node.modname, node.level) if node.level else node.modname
+            yield f"{origin}.{node.real_name(name)}"
+        elif isinstance(node, nodes.AssignName) and isinstance(node.parent, nodes.Assign):
+            alias = node.parent.value.as_string()
+            if all(part.isidentifier() for part in alias.split(".")):
+                yield f"{module.name}.{alias}"
+
+
+@lru_cache(maxsize=1024)
+def original_names(dotted: str, hops: int = _MAX_HOPS) -> frozenset[str]:
+    """Where the thing called `dotted` was first defined, as far as imports and plain assignments show."""
+    parts = dotted.split(".")
+    if not hops or parts[0] in ("os", "subprocess", "shutil"):
+        return frozenset({dotted})
+    split = next((end for end in range(1, len(parts)) if _find(".".join(parts[: end + 1])) is None), None)
+    module = None if split is None else _read(".".join(parts[:split]))
+    if split is None or module is None:
+        return frozenset({dotted})
+    aliases = {".".join((source, *parts[split + 1 :])) for source in _sources(module, parts[split])} - {dotted}
+    return frozenset(name for alias in aliases for name in original_names(alias, hops - 1)) or frozenset({dotted})

@@ -1,0 +1,132 @@
+"""Reading and binding variables, and what a name means when nothing binds it."""
+
+import ast
+import builtins
+
+from codescan.analysis import attributes, escape, modules
+from codescan.analysis.lattice import join
+from codescan.analysis.machine import Machine
+from codescan.analysis.syntax import declarations, local_names
+from codescan.analysis.values import (
+    ABSENT,
+    DELETED,
+    ESCAPED,
+    GLOBAL,
+    NONLOCAL,
+    WEAK,
+    Marker,
+    OneOf,
+    Ref,
+    Scope,
+    Tool,
+    Value,
+    options,
+)
+
+STAR = "<star>"
+"""The modules that were star-imported into a scope without their names being known."""
+
+# Fixed here rather than read from `builtins`, where a host may have added or removed some.
+_EXTRA_BUILTINS = frozenset({"get_ipython", "display", "exit", "quit", "help", "__import__"})
+BUILTINS = {
+    name: Ref(f"builtins.{name}") for name in {*(n for n in vars(builtins) if not n.startswith("_")), *_EXTRA_BUILTINS}
+} | {"__builtins__": Ref("builtins")}
+
+
+def module_scope(scope: Scope) -> Scope:
+    while scope.link is not None:
+        scope = scope.link
+    return scope
+
+
+def declare(node: ast.AST, variables: dict[str, Value]) -> None:
+    for name, kind in declarations(node).items():
+        variables[name] = GLOBAL if kind is ast.Global else NONLOCAL
+
+
+def _owner(scope: Scope, name: str) -> Scope:
+    declared = scope.slots.get(name)
+    if declared is GLOBAL:
+        return module_scope(scope)
+    if declared is NONLOCAL:
+        while scope.link is not None:
+            scope = scope.link
+            if scope.kind == "function" and name in local_names(scope.node):
+                break
+    return scope
+
+
+def bind(m: Machine, scope: Scope, name: str, value: Value) -> None:
+    if type(scope.slots.get(name)) is Marker:
+        scope = _owner(scope, name)
+    if WEAK in scope.slots and ESCAPED in scope.slots:
+        escape.escape(m, value)
+    m.write(scope, name, value)
+
+
+def read(scope: Scope, name: str, found: list[Value]) -> Marker | None:
+    """Add what the variable may hold to `found`. Returns how it may be unbound, or None if it cannot be."""
+    current: Scope | None = scope
+    unbound = ABSENT
+    while current is not None:
+        value = current.slots.get(name, ABSENT)
+        if value is GLOBAL and current.link is not None:
+            current = module_scope(current)
+            continue
+        if type(value) is OneOf or type(value) is Marker:
+            held = options(value)
+            bound = [option for option in held if type(option) is not Marker]
+            if len(bound) == len(held):
+                found.append(value)
+                return None
+            found += bound
+            if any(option is DELETED for option in held) and not any(option is ABSENT for option in held):
+                unbound = DELETED
+        else:
+            found.append(value)
+            return None
+        current = current.link
+    return unbound
+
+
+def builtin(m: Machine, name: str) -> Value:
+    return modules.patched(m, BUILTINS[name].name, BUILTINS[name])
+
+
+def starred(m: Machine, scope: Scope, name: str) -> list[Value]:
+    sources: list[Value] = []
+    read(scope, STAR, sources)
+    names = {module for source in sources for shape in options(source) for module in shape}
+    return [attributes.get(m, modules.load(m, module), name) for module in sorted(names)]
+
+
+def from_outside(m: Machine, scope: Scope, name: str) -> list[Value]:
+    """A name that the run never bound: a tool, a variable that the host sent, or a module that it imported."""
+    tools = m.setting.tools
+    if tools is not None and name in tools:
+        return [Tool(name, True)]
+    if name in modules.PRELOADED:
+        return [modules.load(m, name)]
+    if STAR in module_scope(scope).slots or STAR in scope.slots:
+        imported = starred(m, scope, name)
+        return imported if tools is not None else [*imported, Tool(name, False)]
+    return [Tool(name, False)]
+
+
+def resolved(m: Machine, found: list[Value]) -> Value:
+    if not found:
+        m.fail()
+    return join(m, found)
+
+
+def lookup(m: Machine, scope: Scope, name: str) -> Value:
+    found: list[Value] = []
+    unbound = read(scope, name, found)
+    if unbound is not None:
+        if found:
+            m.may_raise()
+        if name in BUILTINS:
+            found.append(builtin(m, name))
+        elif not found and unbound is ABSENT:
+            found = from_outside(m, scope, name)
+    return resolved(m, found)

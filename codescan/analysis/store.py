@@ -1,0 +1,134 @@
+"""Mutable state with an undo trail, so that a branch costs what it changes and not what exists."""
+
+from collections.abc import Sequence
+from typing import TypeAlias, TypeVar
+
+from codescan.analysis.budget import Budget
+from codescan.analysis.lattice import join
+from codescan.analysis.values import ABSENT, ALL_WEAK, WEAK, Obj, Value
+
+Slot: TypeAlias = tuple[Obj, str]
+Changes: TypeAlias = dict[Slot, Value]
+_Write: TypeAlias = tuple[Obj, str, Value, Value]
+_ObjT = TypeVar("_ObjT", bound=Obj)
+
+BORN = "<born>"
+"""Recorded as a write, so that a merge can tell on which paths an object exists. It is never in `slots`."""
+
+
+class Store(Budget):
+    def __init__(self) -> None:
+        self.trail: list[_Write] = []
+        """The writes on the current path: object, key, old value, new value."""
+        self.history: list[_Write | None] = []
+        """The writes on every path, undoing included, with None wherever something may have raised."""
+        self.clock = 0
+
+    def adopt(self, obj: _ObjT) -> _ObjT:
+        obj.born = self.clock = self.clock + 1
+        self._record_birth(obj)
+        return obj
+
+    def _record_birth(self, obj: Obj) -> None:
+        entry = (obj, BORN, ABSENT, ABSENT)
+        self.trail.append(entry)
+        self.history.append(entry)
+
+    def write(self, obj: Obj, key: str, value: Value) -> None:
+        slots = obj.slots
+        old = slots.get(key, ABSENT)
+        if WEAK in slots and (ALL_WEAK in slots or WEAK + key in slots):
+            value = join(self, (old, value))
+        slots[key] = value
+        entry = (obj, key, old, value)
+        self.trail.append(entry)
+        self.history.append(entry)
+
+    def overwrite(self, obj: Obj, key: str, value: Value) -> None:
+        """Write even a weak slot outright."""
+        if key is BORN:
+            self._record_birth(obj)
+            return
+        entry = (obj, key, obj.slots.get(key, ABSENT), value)
+        obj.slots[key] = value
+        self.trail.append(entry)
+        self.history.append(entry)
+
+    def weaken(self, obj: Obj, key: str = "*") -> None:
+        """From now on a write adds to what the slot may hold, since something else writes it at unknown times."""
+        if not key.startswith(WEAK):
+            for flag in (WEAK, WEAK + key):
+                if flag not in obj.slots:
+                    self.overwrite(obj, flag, True)
+
+    def may_raise(self) -> None:
+        self.history.append(None)
+
+    def changes(self, mark: int) -> Changes:
+        """What has been written since the trail was `mark` long."""
+        writes = self.trail[mark:]
+        self.spend(len(writes) // 4)
+        return {(obj, key): new for obj, key, _, new in writes}
+
+    def undo(self, mark: int) -> None:
+        trail = self.trail
+        while len(trail) > mark:
+            obj, key, old, new = trail.pop()
+            if key is BORN:
+                continue
+            if old is ABSENT:
+                obj.slots.pop(key, None)
+            else:
+                obj.slots[key] = old
+            self.history.append((obj, key, new, old))
+
+    def merge(self, paths: Sequence[Changes]) -> None:
+        """Apply the changes of whichever of `paths` was taken."""
+        if len(paths) == 1:
+            for (obj, key), value in paths[0].items():
+                self.overwrite(obj, key, value)
+            return
+        slots: Changes = {}
+        for path in paths:
+            slots |= path
+        self.spend(len(slots) * len(paths) // 2)
+        for slot in slots:
+            obj, key = slot
+            if key is BORN:
+                self._record_birth(obj)
+                continue
+            birth = (obj, BORN)
+            having = [path for path in paths if birth in path or slot in path] if birth in slots else paths
+            before = obj.slots.get(key, ABSENT)
+            self.overwrite(obj, key, join(self, [path.get(slot, before) for path in having]))
+
+    def anywhere(self, start: int, end: int | None = None) -> Changes:
+        """For each slot written in that part of the history, every value that it held."""
+        held: dict[Slot, list[Value]] = {}
+        writes = self.history[start:end]
+        self.spend(len(writes) // 4)
+        for write in writes:
+            if write is not None:
+                obj, key, old, new = write
+                held.setdefault((obj, key), [old]).append(new)
+        return {slot: ABSENT if slot[1] is BORN else join(self, values) for slot, values in held.items()}
+
+    def wherever_raised(self, start: int) -> Changes:
+        """Like `anywhere`, but only the values held now and at the moments when something may have raised."""
+        held: dict[Slot, list[Value]] = {}
+        last_write: dict[Slot, int] = {}
+        moments = 0
+        for write in self.history[start:]:
+            if write is None:
+                moments += 1
+            elif write[1] is not BORN:
+                obj, key, old, _ = write
+                if moments > last_write.get((obj, key), 0):
+                    held.setdefault((obj, key), [obj.slots.get(key, ABSENT)]).append(old)
+                last_write[obj, key] = moments
+                continue
+            else:
+                # What an object held before it was made is no state at all.
+                for key in write[0].slots:
+                    last_write.setdefault((write[0], key), moments)
+        return {slot: join(self, values) for slot, values in held.items()}

@@ -1,0 +1,152 @@
+"""One run under one dialect: a quick pass over each step, and a thorough one only when an effect needs it."""
+
+import os
+from collections.abc import Callable, Hashable
+
+from msgspec import Struct
+
+from codescan.analysis import escape, scopes, statements, world
+from codescan.analysis.budget import QUICK, THOROUGH, Effort, OverBudget
+from codescan.analysis.context import LiveState, Outcome
+from codescan.analysis.cpython import CPython
+from codescan.analysis.lattice import join
+from codescan.analysis.live import LiveReader
+from codescan.analysis.machine import Leave, Machine, Setting
+from codescan.analysis.source import Unit
+from codescan.analysis.syntax import bound_names
+from codescan.analysis.values import ABSENT, Scope, opaque, options
+from codescan.effects import Cause, DynamicCode, Effect
+
+MAX_REPLAYED_STEPS = 100
+_LOST = opaque(Cause.BUDGET, "a value from a step that could not be followed")
+
+Effects = dict[Hashable, Effect]
+
+
+class Event(Struct, frozen=True):
+    """A step, or anything else that has effects or changes the run's state."""
+
+    unit: Unit
+    action: Callable[[Machine], object]
+    live: LiveState | None = None
+
+
+def run_step(m: Machine) -> None:
+    statements.run_module(m, m.step.tree, m.globals)
+
+
+class Timeline:
+    def __init__(self, dialect: CPython, setting: Setting) -> None:
+        self.machine = Machine(dialect, setting)
+        self._rough: list[tuple[Event, Outcome]] = []
+        """The events since the first whose quick pass lost precision. The trail can undo all of them."""
+        self._mark = 0
+        self._followed = True
+
+    def review(self, event: Event) -> Effects:
+        m = self.machine
+        quick = self._attempt(event, QUICK)
+        if self._followed and not m.wants_precision:
+            return quick
+        was_followed = self._followed
+        m.undo(self._mark)
+        self._replay()
+        thorough = self._attempt(event, THOROUGH)
+        if self._followed:
+            return thorough
+        if was_followed:
+            m.undo(self._mark)
+            return self._attempt(event, QUICK)
+        too_much = DynamicCode(Cause.BUDGET, "is too complex to follow to the end", span=m.span())
+        return thorough | {too_much: too_much}
+
+    def _replay(self) -> None:
+        rough, self._rough = self._rough, []
+        if rough:
+            self.machine.undo(0)
+        for event, outcome in rough:
+            self._attempt(event, THOROUGH)
+            if not self._followed:
+                self.machine.undo(self._mark)
+                self._attempt(event, QUICK)
+            self._apply(outcome)
+        self.machine.trail.clear()
+
+    def _attempt(self, event: Event, effort: Effort) -> Effects:
+        m = self.machine
+        m.history.clear()
+        self._mark = len(m.trail)
+        m.begin(event.unit, effort)
+        m.cut = bool(self._rough)
+        m.live = None if event.live is None else self._read(event.live)
+        self._followed = False
+        try:
+            try:
+                event.action(m)
+            except Leave:
+                m.failed = True
+            if m.later:
+                escape.run_late_callers(m)
+            for finish in m.at_end:
+                m.perhaps(finish)
+            if m.files.slots:
+                m.effects = {key: world.with_final_contents(m, effect) for key, effect in m.effects.items()}
+            self._followed = True
+        except OverBudget:
+            pass
+        return m.effects
+
+    def _read(self, live: LiveState) -> LiveReader:
+        m = self.machine
+        folder = os.getcwd()
+        m.process.slots[world.CWD] = "" if folder == m.setting.workdir else folder
+        reader = LiveReader(m, live)
+        m.scope = m.globals = reader.scope(live.state)
+        m.definitions = reader.scope(live.custom_tools)
+        return reader
+
+    def settle(self, event: Event, outcome: Outcome) -> None:
+        m = self.machine
+        if outcome is Outcome.REFUSED:
+            m.undo(self._mark)
+        else:
+            is_rough = m.cut and m.effort is QUICK and event.live is None
+            self._apply(outcome)
+            if (is_rough or self._rough) and event.live is None and len(self._rough) < MAX_REPLAYED_STEPS:
+                self._rough.append((event, outcome))
+            else:
+                self._rough.clear()
+                m.trail.clear()
+        m.history.clear()
+        m.live = None
+
+    def _apply(self, outcome: Outcome) -> None:
+        """Leave the state that the event may have left, given how it ended."""
+        m = self.machine
+        m.allow(THOROUGH, 8 * len(m.history))
+        try:
+            if not self._followed:
+                raise OverBudget
+            if outcome is Outcome.FAILED:
+                m.merge([m.anywhere(0)])
+            elif outcome is Outcome.UNKNOWN or m.may_end_early:
+                self._stop_wherever_raised()
+        except OverBudget:
+            self.lose_track(m.step)
+        if m.diverged and (m.failed or outcome is Outcome.FAILED):
+            m.unbound |= bound_names(m.step.tree)
+
+    def _stop_wherever_raised(self) -> None:
+        m = self.machine
+        for (obj, key), value in m.wherever_raised(0).items():
+            # Later steps are taken not to read what this one never got to bind, unless that uncovers something else.
+            if type(obj) is Scope and key not in scopes.BUILTINS and ABSENT not in options(obj.slots.get(key, ABSENT)):
+                value = join(m, [option for option in options(value) if option is not ABSENT])
+            if value is not obj.slots.get(key, ABSENT):
+                m.overwrite(obj, key, value)
+
+    def lose_track(self, unit: Unit) -> None:
+        """A step ran that could not be followed, so it may have left anything anywhere."""
+        m = self.machine
+        for name in {*bound_names(unit.tree), *(name for name, _ in m.globals.members())}:
+            m.overwrite(m.globals, name, _LOST)

@@ -1,0 +1,223 @@
+"""Abstract values.
+
+Numbers, `None`, bytes, ranges and slices stand for themselves. A `str` may have holes. A `tuple` holds abstract values
+and `Many` runs. The classes below are the rest.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, TypeAlias
+
+from msgspec import Struct
+
+from codescan.effects import Cause
+
+Value: TypeAlias = Any
+Items: TypeAlias = tuple[Value, ...]
+Keywords: TypeAlias = dict[str, Value]
+
+
+class Unknown:
+    """A value from outside. It is never one of the step's sinks or objects, unless those have escaped.
+
+    One with a `cause` is the exception: it could be anything, so using it is reported.
+    """
+
+    __slots__ = ("cause", "detail")
+
+    def __init__(self, detail: str, cause: Cause | None = None) -> None:
+        self.detail = detail
+        self.cause = cause
+
+    def __repr__(self) -> str:
+        return f"<{self.detail}>"
+
+
+UNKNOWN = Unknown("unknown")
+NUMBER = Unknown("a number")
+MEMBER = Unknown("an attribute whose name is not known")
+UNREAD = Unknown("a part of the executor's state that is too large to read")
+
+
+@cache
+def opaque(cause: Cause, detail: str) -> Unknown:
+    return Unknown(detail, cause)
+
+
+class Marker:
+    """What a slot holds in place of a value."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+ABSENT = Marker("ABSENT")
+DELETED = Marker("DELETED")
+"""Unbound for certain: nothing outside the run supplies the name."""
+GLOBAL = Marker("GLOBAL")
+NONLOCAL = Marker("NONLOCAL")
+
+
+class OneOf(Struct, frozen=True, eq=False):
+    """Two or more alternatives, none of them a `OneOf`."""
+
+    options: Items
+
+
+MAYBE = OneOf((True, False))
+
+
+class Many(Struct, frozen=True, eq=False):
+    """In a sequence: any number of items, each of them `value`."""
+
+    value: Value
+
+
+ANYTHING: Items = (Many(UNKNOWN),)
+
+
+class Ref(Struct, frozen=True):
+    """A module or something in one, by its dotted name, such as `os.system` or `builtins.str.join`."""
+
+    name: str
+
+
+class Tool(Struct, frozen=True):
+    """A name that the host supplies. One that is not `declared` may just as well be a variable."""
+
+    name: str
+    declared: bool
+
+
+class FilePath(Struct, frozen=True):
+    text: str
+
+
+class Native(Struct, frozen=True, eq=False):
+    """An immutable standard-library object that folding made, such as a regular expression's match."""
+
+    value: Any
+
+
+class Bound(Struct, frozen=True, eq=False):
+    """A method with its receiver, or a `functools.partial`."""
+
+    function: Value
+    args: Items
+    keywords: tuple[tuple[str, Value], ...] = ()
+
+
+# Slots that are no variable or attribute start with "<".
+ITEMS = "<items>"
+WEAK = "<weak>"
+"""Present when a write to some slot may not replace its old value. `WEAK + key` says which."""
+ALL_WEAK = "<weak>*"
+ESCAPED = "<escaped>"
+
+
+class Obj:
+    """A mutable thing with identity. All that can change is in `slots`, where the store can undo it."""
+
+    __slots__ = ("born", "kind", "link", "node", "origin", "slots")
+
+    def __init__(self, kind: str, slots: dict[str, Value], node: Any = None, link: Any = None, origin: Any = None):
+        self.kind = kind
+        self.slots = slots
+        self.node = node
+        """Where it was made. What one place makes in a summarised loop shares one summary."""
+        self.link = link
+        self.origin = origin
+        self.born = 0
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.kind}>"
+
+    def members(self) -> Iterator[tuple[str, Value]]:
+        return ((key, value) for key, value in list(self.slots.items()) if not key.startswith("<"))
+
+
+class Scope(Obj):
+    """Variables. `kind` is module, function, class or comprehension, and `link` is the enclosing scope."""
+
+    __slots__ = ()
+
+
+class Box(Obj):
+    """A list, set, bytearray or dict, with its contents in `ITEMS`. A dict's items are pairs."""
+
+    __slots__ = ()
+
+
+class Function(Obj):
+    """`node` is its definition, `link` its closure and `origin` its unit of source."""
+
+    __slots__ = ()
+
+
+class Class(Obj):
+    __slots__ = ()
+
+
+class Instance(Obj):
+    """`link` is its class."""
+
+    __slots__ = ()
+
+
+class Lazy(Obj):
+    """An iterator or a coroutine. `origin` works out its items."""
+
+    __slots__ = ("footprint", "pulls")
+
+
+class Handle(Obj):
+    """A library object, such as an open file. Its methods are the models named `kind.method`."""
+
+    __slots__ = ()
+
+
+NUMERIC = frozenset({int, float, bool, complex})
+ATOMS = NUMERIC | {str, bytes, type(None), type(...), range}
+FOREIGN = frozenset({Unknown, Ref, Tool})
+"""Types of value about whose behaviour as data nothing is known."""
+
+
+def options(value: Value) -> Items:
+    return value.options if type(value) is OneOf else (value,)
+
+
+def is_exact(items: Items | list[Value]) -> bool:
+    return Many not in map(type, items)
+
+
+def element(item: Value) -> Value:
+    return item.value if type(item) is Many else item
+
+
+def leading(items: Items | list[Value]) -> int:
+    """How many items come before the first `Many`."""
+    for index, item in enumerate(items):
+        if type(item) is Many:
+            return index
+    return len(items)
+
+
+def parts(value: Value) -> Items:
+    """The values directly inside an immutable one."""
+    kind = type(value)
+    if kind is tuple:
+        return value  # type: ignore[no-any-return]
+    if kind is OneOf:
+        return options(value)
+    if kind is Many:
+        return (value.value,)
+    if kind is Bound:
+        return value.function, value.args, value.keywords
+    if kind is slice:
+        return value.start, value.stop, value.step
+    return ()
