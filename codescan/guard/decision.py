@@ -12,7 +12,6 @@ import threading
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any
 
 from intutic_clawde.gate import Gate, active
 from msgspec import Struct, structs
@@ -98,11 +97,9 @@ class Run:
         self._unsettled = False
         self._lock = threading.RLock()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_lock": None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.RLock(), name=uuid.uuid4().hex)
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy is a new run. What the analysis remembers is not copied."""
+        return Run, (self.guard, self._dialect, self.workdir, uuid.uuid4().hex)
 
     def answer_to(self, guard: Guard) -> None:
         """Change the settings. Under another policy, what the analysis remembered of earlier steps is lost."""

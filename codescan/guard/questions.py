@@ -145,7 +145,7 @@ class Examiner(Struct, frozen=True, kw_only=True):
         elif argv[0] not in ("git", "docker") and {"kubectl", "helm"} & set(map(os.path.basename, argv[1:])):
             return []  # So is what `sudo` or `env` wraps.
         text = join_argv(argv)
-        forms = [text, *spellings(Process(text, (structs.replace(command, argv=tuple(argv)),)))]
+        forms = [text, *reversed(spellings(Process(text, (structs.replace(command, argv=tuple(argv)),))))]
         return [next(filter(self._deploys, forms), text)]
 
     def _classified_tool(self) -> str:

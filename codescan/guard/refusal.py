@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from intutic_clawde.gate import IntuticGateHold, IntuticGateRefusal
 
-from codescan.effects import Effect
+from codescan.effects import DynamicCode, Effect
 from codescan.guard.log import Stage
 from codescan.guard.mention import Mention
 from codescan.redaction import redact
@@ -56,10 +56,12 @@ def by_policy(findings: Sequence[Finding], stage: Stage) -> Refusal:
     lines = list(dict.fromkeys(map(_explained, findings)))
     if len(lines) > MAX_FINDINGS_SHOWN:
         lines[MAX_FINDINGS_SHOWN:] = [f"There are {len(lines) - MAX_FINDINGS_SHOWN} more."]
-    advice = _SPELL_IT_OUT if all(finding.unresolved for finding in findings) else _NO_RESPELLING
-    return Refusal(
-        "\n".join([f"{_BLOCKED} {lines[0]}", *lines[1:], f"{_WHAT_RAN[stage]} {advice}"]), "POLICY", findings
-    )
+    if any(isinstance(finding.effect, DynamicCode) and not finding.effect.analysed for finding in findings):
+        advice = ""
+    else:
+        advice = _SPELL_IT_OUT if all(finding.unresolved for finding in findings) else _NO_RESPELLING
+    lines.append(f"{_WHAT_RAN[stage]} {advice}".strip())
+    return Refusal(f"{_BLOCKED} " + "\n".join(lines), "POLICY", findings)
 
 
 def not_approved(finding: Finding, why: str, stage: Stage) -> Refusal:

@@ -51,7 +51,6 @@ _NETWORK_EVENTS = frozenset(
     }
 )
 _KILL_EVENTS = frozenset({"os.kill", "os.killpg"})
-THREAD_EVENTS = frozenset({"_thread.start_new_thread", "_thread.start_joinable_thread"})
 OTHER_EVENTS = LAUNCH_EVENTS | FORK_EVENTS | _NETWORK_EVENTS | _KILL_EVENTS
 
 # Where HTTP clients hold the request that a socket is for. The socket alone may only show a proxy.
@@ -86,7 +85,7 @@ def place(frame: FrameType | None) -> tuple[str, str]:
 
 
 def effects_of(event: str, args: tuple[Any, ...], frame: FrameType, workdir: str) -> list[Effect]:
-    """For any event but those that start a process or a thread."""
+    """For any event but those that start a process."""
     if event in _KILL_EVENTS:
         # Signal 0 only asks whether a process is there, and a Popen may end its own child.
         return [] if args[1] == 0 or place(frame) == ("subprocess", "send_signal") else [Kill(str(args[0]))]

@@ -4,6 +4,7 @@ An event belongs to the nearest thing on its thread's stack that claims it: an a
 call. Imports and tools claim theirs for nobody. Threads and pool jobs start inside the `run_as` of whoever made them.
 """
 
+import _thread
 import os
 import subprocess
 import sys
@@ -12,12 +13,12 @@ import weakref
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from concurrent.futures.thread import _WorkItem
-from functools import wraps
+from functools import partial, wraps
 from importlib import _bootstrap  # type: ignore[attr-defined,unused-ignore]
 from types import FrameType
 from typing import Any, Protocol, TypeVar
 
-from codescan.guard.runtime.events import FILE_EVENTS, FORK_EXEC, OTHER_EVENTS, THREAD_EVENTS
+from codescan.guard.runtime.events import FILE_EVENTS, FORK_EXEC, OTHER_EVENTS
 
 _Result = TypeVar("_Result")
 
@@ -74,6 +75,7 @@ def install(interpreter: str, claim: Claim) -> None:
         try:
             sys.audit(_PROBE)
         except _Heard:
+            _carry_into_threads()
             _carry_into_pools()
             _announce_fork_exec()
             if hasattr(os, "register_at_fork"):
@@ -88,7 +90,7 @@ class _Heard(Exception):
 
 
 _PROBE = "codescan.probe"
-_EVENTS = FILE_EVENTS | OTHER_EVENTS | THREAD_EVENTS | {_PROBE}
+_EVENTS = FILE_EVENTS | OTHER_EVENTS | {_PROBE}
 
 
 def _hook(event: str, args: tuple[Any, ...]) -> None:
@@ -101,13 +103,7 @@ def _dispatch(event: str, args: tuple[Any, ...]) -> None:
     if event == _PROBE:
         raise _Heard
     frame = sys._getframe(1).f_back
-    watcher = _responsible(frame)
-    if watcher is None or frame is None:
-        return
-    thread = getattr(args[0], "__self__", None) if event in THREAD_EVENTS else None
-    if isinstance(thread, threading.Thread):
-        _adopt(thread, watcher)
-    else:
+    if frame is not None and (watcher := _responsible(frame)):
         run_as(None, watcher.on_event, event, args, frame)
 
 
@@ -134,14 +130,33 @@ def _responsible(frame: FrameType | None) -> Watcher | None:
     return None
 
 
-def _adopt(thread: threading.Thread, watcher: Watcher) -> None:
-    run = thread.run
+def _caller() -> Watcher | None:
+    return _responsible(sys._getframe()) if _here.watcher is not None or _expecting else None
 
-    def run_watched() -> None:
-        del thread.run
-        run_as(watcher, run)
 
-    thread.run = run_watched  # type: ignore[method-assign]
+def _carry_into_threads() -> None:
+    """Before Python 3.12, starting a thread raises no audit event."""
+    start, start_raw = threading.Thread.start, _thread.start_new_thread
+
+    @wraps(start)
+    def start_as(self: threading.Thread) -> None:
+        if (watcher := _caller()) and self.ident is None:
+            run = self.run
+
+            def run_watched() -> None:
+                del self.run
+                run_as(watcher, run)
+
+            self.run = run_watched  # type: ignore[method-assign]
+        start(self)
+
+    @wraps(start_raw)
+    def start_raw_as(function: Callable[..., object], /, *rest: Any) -> int:
+        watcher = _caller()
+        return start_raw(partial(run_as, watcher, function) if watcher else function, *rest)
+
+    threading.Thread.start = start_as  # type: ignore[method-assign]
+    _thread.start_new_thread = _thread.start_new = start_raw_as
 
 
 def _carry_into_pools() -> None:
@@ -150,7 +165,7 @@ def _carry_into_pools() -> None:
 
     @wraps(submit)
     def submit_as(self: ThreadPoolExecutor, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        if (_here.watcher is not None or _expecting) and (watcher := _responsible(sys._getframe())):
+        if watcher := _caller():
             return submit(self, run_as, watcher, fn, *args, **kwargs)
         return submit(self, fn, *args, **kwargs)
 

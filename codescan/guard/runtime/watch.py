@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from types import FrameType
 from typing import Any
 
+from codescan.analysis import LiveState
 from codescan.effects import Cause, DynamicCode, Effect, FileAccess, Process, Span, ToolCall
 from codescan.engine import Engine
 from codescan.guard.decision import Run
@@ -16,7 +17,10 @@ from codescan.shell.world import Launch
 
 MAX_TEMPORARY_FOLDERS = 1000
 
-_UNSEEN = DynamicCode(Cause.ESCAPE, "starts a process or a thread whose work cannot be watched")
+# What the scan knows as file access, and yet raises no audit event.
+_NATIVE_FILES = ("polars", "_hdf", "HDFStore", "partition_cols", "mkfifo", "mknod", "dir_fd")
+
+_UNSEEN = DynamicCode(Cause.ESCAPE, "forks a process whose work cannot be watched")
 _UNSEEN_REASON = (
     "The step also has an action whose value is not known beforehand. Work that value out in one step and use it in "
     "the next, or use a ThreadPoolExecutor."
@@ -32,7 +36,7 @@ class Watch:
         self._locate = locate
         self._environment = dict(os.environ)
         self._temporary: dict[str, None] = {}
-        self._has_forked = False
+        self._has_forked = self._has_native_files = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_environment": None}  # It holds the host's secrets.
@@ -46,8 +50,15 @@ class Watch:
         if isinstance(effect, ToolCall) or (calls and effect.via):
             direct = [call.name for call in calls if not call.via]
             return bool(direct) and all(map(self.sees_calls_to, direct))
-        # Code that cannot be read could hand its work to anything, and worker processes take theirs through a pipe.
-        return self.hooked and not isinstance(effect, DynamicCode) and not self._has_workers()
+        if isinstance(effect, DynamicCode) and effect.cause is not Cause.CALLBACK:
+            return False  # The agent's own functions are followed anywhere, but this could do its work out of sight.
+        if isinstance(effect, FileAccess) and self._has_native_files:
+            return False
+        return self.hooked and not self._has_workers()
+
+    def check_step(self, code: str, live: LiveState) -> None:
+        self._has_native_files = self._has_native_files or any(name in code for name in _NATIVE_FILES)
+        self.run.check_step(code, live, self.sees)
 
     def sees_calls_to(self, tool: str) -> bool:
         """Whether the host passes each call of this tool to `judge_call`."""
@@ -68,11 +79,14 @@ class Watch:
                 self.run.note_written(effect.path)
 
     def _check(self, review: Callable[[Engine], Report]) -> Report:
-        return self.run.check_in_step(review, self._locate)
+        return self.run.check_in_step(review, lambda: self._locate() or self._only_place())
+
+    def _only_place(self) -> Span | None:
+        """For a thread of the step's making, whose stack does not lead back to the step."""
+        places = {effect.span for effect in self.run.step.awaited if not isinstance(effect, ToolCall)}
+        return places.pop() if len(places) == 1 else None
 
     def _review(self, event: str, args: tuple[Any, ...], frame: FrameType) -> Callable[[Engine], Report] | None:
-        if event in events.THREAD_EVENTS:
-            return self._review_unseen()
         if event in events.LAUNCH_EVENTS or event in events.FORK_EVENTS:
             if launches.is_continuation(event, frame):
                 return None
@@ -111,6 +125,7 @@ class Watch:
 
     def _has_workers(self) -> bool:
         processes = sys.modules.get("multiprocessing.process")
+        # Workers take their jobs through a pipe, which raises no event.
         return self._has_forked and processes is not None and bool(processes.active_children())
 
     def _note_temporary(self, path: str) -> None:

@@ -96,14 +96,13 @@ class IntuticPythonExecutor(PythonExecutor):  # type: ignore[misc]
             if watch is None:
                 run.check_step(code_action)
             else:
-                watch.check_step(code_action)
+                watch.check(code_action)
         except Refusal as refusal:
             raise InterpreterError(str(refusal)) from refusal.origin
         step, outcome = run.step, Outcome.FAILED
         try:
             output = self.wrapped(code_action) if watch is None else watch.execute(code_action)
-            # `final_answer` ends a step wherever it is called.
-            outcome = Outcome.UNKNOWN if getattr(output, "is_final_answer", False) else Outcome.RAN
+            outcome = Outcome.RAN
         except (Exception, SystemExit):
             if step.refusal is None:
                 raise

@@ -37,19 +37,22 @@ class LocalWatch(Watch):
         functions = executor.custom_tools or any(isinstance(value, FunctionType) for value in executor.state.values())
         self._has_older_functions = "_print_outputs" in executor.state and bool(functions)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_declared": (None, None)}
+
     def sees_calls_to(self, tool: str) -> bool:
         return not self._has_older_functions and isinstance((self._executor.static_tools or {}).get(tool), GuardedTool)
 
     def guard_tools(self, tools: Mapping[str, Any]) -> dict[str, Any]:
         return {name: GuardedTool(name, tool, self) if callable(tool) else tool for name, tool in tools.items()}
 
-    def check_step(self, code: str) -> None:
+    def check(self, code: str) -> None:
         executor = self._executor
         if executor.static_tools is not self._declared[0] or self.run.engine is not self._declared[1]:
             self._declare_tools()
         live = LiveState(executor.state, executor.static_tools or {}, executor.custom_tools)
         try:
-            self.run.check_step(code, live, self.sees)
+            self.check_step(code, live)
         except Refusal as refusal:
             if refusal.code == SYNTAX:
                 interpreter.evaluate_python_code(code)  # It raises at the parse.

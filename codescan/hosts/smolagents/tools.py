@@ -37,12 +37,15 @@ class GuardedTool:
         self._watch = watch
         vars(self).update({name: getattr(tool, name) for name in _SCHEMA if hasattr(tool, name)})
         if hasattr(tool, "forward"):
-            self.forward = self.__call__
+            self.forward = self._forward
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if self._key != FINAL_ANSWER:
             self._watch.judge_call(self._key, bind(input_names(self._tool), args, kwargs))
         return run_as(None, self._tool, *args, **kwargs)
+
+    def _forward(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self(*args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

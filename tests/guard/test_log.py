@@ -1,0 +1,90 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from codescan import Policy
+from codescan.guard.log import read_decision
+from tests.support.executors import local, refusal, write_policy
+
+
+def decisions(path):
+    return [read_decision(json.loads(line)) for line in path.read_text().splitlines()]
+
+
+def test_the_log_holds_what_a_replay_needs(scratch, stand_ins):
+    log = scratch.parent / "decisions.jsonl"
+    executor = local(policy="default", log=log)
+    stand_ins.add("git")
+    executor.send_variables({"verb": "get"})
+    executor("import os\nos.system('kubectl ' + verb)")
+    executor("os.system('kubectl ' + relay('apply'))")
+    refusal(executor, "os.system('git push -f')")
+
+    lines = decisions(log)
+
+    assert [(line.step, line.stage, line.outcome) for line in lines] == [
+        (1, "step", "allowed"),
+        (2, "step", "allowed"),
+        (2, "runtime", "allowed"),
+        (3, "step", "blocked"),
+    ]
+    assert len({line.run for line in lines}) == 1
+    assert [str(effect) for effect in lines[0].read_effects()] == ["runs `kubectl get`"]
+    assert [lines[1].effects[index]["kind"] for index in lines[1].deferred] == ["process"]
+    stricter = Policy.load(write_policy(scratch))
+    assert [each.rule for each in stricter.judge(lines[2].read_effects(), lines[2].workdir)] == ["house-rule"]
+    assert log.stat().st_mode & 0o777 == 0o600
+
+
+def test_credentials_are_redacted_wherever_they_stand(scratch, stand_ins):
+    token, log = "ghp_" + "a1" * 18, scratch.parent / "log"
+    executor = local(policy="default", log=log)
+    executor.send_variables({"word": "opensesame"})
+    executor(f"import subprocess\nsubprocess.run(['kubectl', '--password', word, relay({token!r})])")
+    assert token not in log.read_text() and "opensesame" not in log.read_text()
+    assert "kubectl --password [redacted]" in log.read_text()
+
+
+def test_any_text_stays_on_one_line(scratch):
+    log, code = scratch / "log", "x = '\u2028\x1b[2J'\n# \ud800"
+    refusal(local(policy="strict", log=log), code + "\nopen('/etc/hostname')")
+    assert decisions(log)[0].code.startswith(code)
+
+
+def test_threads_and_processes_can_share_a_log(scratch):
+    program = """
+from concurrent.futures import ThreadPoolExecutor
+from codescan.guard.log import Decision, DecisionLog
+line = Decision(time="", run="", step=1, stage="step", outcome="allowed", policy="", workdir="", code="# x\\n" * 3000)
+with ThreadPoolExecutor(4) as pool:
+    list(pool.map(DecisionLog("log").write, [line] * 50))
+"""
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    writers = [subprocess.Popen([sys.executable, "-c", program], env=env) for _ in range(3)]
+    assert [writer.wait() for writer in writers] == [0, 0, 0]
+    assert len(decisions(scratch / "log")) == 150
+
+
+def test_a_step_that_cannot_be_logged_does_not_run(scratch):
+    with pytest.raises(FileNotFoundError):
+        local(policy="default", log="absent/log")
+    executor = local(policy="default", log="log")
+    (scratch / "log").unlink()
+    (scratch / "log").mkdir()
+    assert "IsADirectoryError" in refusal(executor, "x = 1")
+
+
+@pytest.mark.parametrize(
+    ("record", "cause"),
+    [
+        ([], "not a decision"),
+        ({"format": "codescan-decisions", "version": 2}, "version 2"),
+        ({"format": "codescan-decisions", "version": 1}, "missing required field"),
+    ],
+)
+def test_a_line_that_cannot_be_read_names_the_cause(record, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_decision(record)
