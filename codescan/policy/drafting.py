@@ -129,13 +129,10 @@ def _path(path: str, places: Places) -> str | None:
         # An unknown name in one of these is settled when the step runs.
         if PathSet([place], places).covers(Location(path[:1] + HOLE.sub(PLAIN, path[1:]), places)) is YES:
             return place
-    folder = "/" + "/".join(takewhile(_is_known, location.names))
-    # The pattern covers all that is below it, which must not be everything.
-    if is_wide(location.text[:1]) or f"{places.home}/".startswith(f"{folder.rstrip('/')}/"):
+    known = "/" + "/".join(takewhile(lambda name: not has_holes(name), location.names))
+    pattern = re.sub(r"[\[\]{}\\]|\s$", "?", known).replace(STAR, "*").replace(FOLDERS, "**")
+    pattern = "".join(letter if letter.isprintable() else "?" for letter in pattern)
+    # A pattern covers all that is below it, which must not be everything.
+    if is_wide(location.text[:1]) or f"{places.home}/".startswith(f"{pattern.rstrip('/*')}/"):
         return None
-    folder = f"~{folder.removeprefix(places.home)}" if folder.startswith(f"{places.home}/") else folder
-    return re.sub(r"[\[\]{}\\]|\s$", "?", folder)
-
-
-def _is_known(name: str) -> bool:
-    return not has_holes(name) and STAR not in name and FOLDERS not in name
+    return f"~{pattern.removeprefix(places.home)}" if pattern.startswith(f"{places.home}/") else pattern

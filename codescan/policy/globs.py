@@ -45,6 +45,11 @@ def check_wildcards(pattern: str) -> None:
         )
     if not pattern:
         raise ValueError("a pattern is empty, or has an empty alternative")
+    for letter in pattern:
+        if not letter.isprintable() and letter not in "\t\n":
+            raise ValueError(f"`{pattern}` has the invisible character U+{ord(letter):04X}: type it again")
+    if pattern[0] in "\u2013\u2014\u2212":
+        raise ValueError(f"`{pattern}` begins with a typographic dash: use `-`")
     if pattern != pattern.strip():
         raise ValueError(f"`{pattern}` begins or ends with a space")
 

@@ -42,7 +42,7 @@ REASONS = {
 """The findings that come from a policy's defaults. No rule may take one of these ids."""
 
 # An audit hook sees what these go on to do. It cannot see into native code, or trust a step that reaches for it.
-_SEEN_AT_RUN_TIME = frozenset({Cause.EVAL, Cause.ESCAPE, Cause.BUDGET})
+_SEEN_AT_RUN_TIME = frozenset({Cause.EVAL, Cause.ESCAPE, Cause.CALLBACK, Cause.BUDGET})
 
 # These do nothing of their own but run the commands that are listed after them, so an allow-list need not name them.
 _WRAPPERS = frozenset({"command", "env", "exec", "nice", "nohup", "stdbuf", "time", "timeout", "xargs"})

@@ -11,7 +11,7 @@ VERSION = 1
 
 # An empty list would match nothing, and so switch a rule off in silence.
 Patterns = Annotated[tuple[Annotated[str, Meta(min_length=1)], ...], Meta(min_length=1)]
-CodeKind = Literal["eval", "escape", "native", "unpickle", "introspection"]
+CodeKind = Literal["eval", "escape", "callback", "native", "unpickle", "introspection"]
 
 
 class PolicyError(ValueError):

@@ -44,6 +44,8 @@ def test_a_built_in_policy_is_loaded_once_and_agrees_with_its_examples(name):
         (RULE + 'tool = "t"\n' + RULE + 'tool = "u"', "the id is already taken"),
         (RULE + "command = []", "`command`: Expected `array` of length >= 1"),
         (RULE + 'command = "/bin/rm"', "must begin with a program's base name"),
+        (RULE + 'command = "git\u00a0push"', "invisible character U+00A0"),
+        (RULE + 'command = "git push \u2014force"', "typographic dash"),
         (RULE + 'command = "curl | sh"', "has a shell operator"),
         (RULE + 'command = "echo \'a"', "unclosed quote"),
         (RULE + 'command = "git push -f|force"', "must be one flag"),

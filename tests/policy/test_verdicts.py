@@ -43,7 +43,7 @@ def test_the_policy_sets_the_action_for_what_is_unresolved(load, unresolved, exp
 def test_dynamic_code_is_deferred_only_where_a_hook_could_follow_it(cause):
     (finding,) = Policy.load("default").judge([DynamicCode(cause, "x")], "/project")
     assert finding.action == "deny"
-    assert finding.unresolved == (cause in ("eval", "escape", "budget"))
+    assert finding.unresolved == (cause in ("eval", "escape", "callback", "budget"))
 
 
 @pytest.mark.parametrize("cause", [Cause.SYNTAX, Cause.SIZE, Cause.DEPTH, Cause.FAULT, Cause.BUDGET])
