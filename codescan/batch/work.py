@@ -14,7 +14,7 @@ from codescan.output.entries import entry_of, is_unresolved, resolved_excerpt, s
 from codescan.output.model import Entry, Summary
 from codescan.output.scrubbing import Scrubber
 from codescan.policy import Policy
-from codescan.report import Verdict
+from codescan.report import Report, Verdict
 from codescan.transcripts.files import Lines, read_whole
 from codescan.transcripts.model import Event, Hint, Problem, Run
 from codescan.transcripts.records import Found
@@ -29,6 +29,9 @@ _RESOLVED_CONTEXT = (12, 3)
 class Settings(Struct, frozen=True):
     policy: Policy
     workdir: str
+    """The agents' working folder."""
+    here: str
+    """The command's, which files are named from."""
     snapshot: "SnapshotJudge | None" = None
     with_inventory: bool = False
     with_resolved_view: bool = False
@@ -109,11 +112,9 @@ class _Worker:
             report = reviewed.report
             if report.effects:
                 counts.unresolved += any(map(is_unresolved, report.findings))
-                counts.not_analysed += any(
-                    isinstance(each, DynamicCode) and not each.analysed for each in report.effects
-                )
+                counts.not_analysed += _was_not_read(report)
                 if settings.with_inventory and reviewed.step.outcome is not Outcome.REFUSED:
-                    scanned.inventory.update(things_used(report))
+                    scanned.inventory.update(things_used(report, run.workdir or settings.workdir))
             if report.findings:
                 scanned.flagged.append(self._entries(run, reviewed))
 
@@ -121,13 +122,13 @@ class _Worker:
         scrubber = scrubber_of(reviewed)
         context = _RESOLVED_CONTEXT if self._settings.with_resolved_view else (2, 0)
         findings = reviewed.report.findings
-        entries = [entry_of(each, reviewed, run, scrubber, self._settings.workdir, context) for each in findings]
+        entries = [entry_of(each, reviewed, run, scrubber, self._settings.here, context) for each in findings]
         if self._snapshot and reviewed.code and not _refuses(self._snapshot.text_match(reviewed.code)):
             for entry in entries[len(entries) - reviewed.added :]:
                 entry.past_text_match = _refuses(entry.action)
         # Only the first of a kind is shown, unless the baseline takes it out.
         fresh = self._settings.has_baseline or any(entry.kind not in self._kinds for entry in entries)
-        if self._settings.with_resolved_view and reviewed.code and fresh:
+        if self._settings.with_resolved_view and reviewed.code and fresh and not _was_not_read(reviewed.report):
             self._kinds.update(entry.kind for entry in entries)
             _add_resolved_view(entries, reviewed, scrubber)
         return entries
@@ -137,6 +138,10 @@ def _items(piece: Piece) -> Iterable[Found]:
     if isinstance(piece.content, bytes):
         return read_whole(piece.path, piece.content)
     return piece.content.read() if isinstance(piece.content, Lines) else piece.content
+
+
+def _was_not_read(report: Report) -> bool:
+    return any(isinstance(effect, DynamicCode) and not effect.analysed for effect in report.effects)
 
 
 def _refuses(verdict: Verdict) -> bool:

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     results = Results(judged_by)
     also = settings.snapshot.findings if settings.snapshot else None
     for each in _runs(args, results):
-        for reviewed in review_run(each, settings.policy, also=also):
+        for reviewed in review_run(each, settings.policy, workdir=settings.workdir, also=also):
             if results.summary.steps:
                 print()
             print(*explanation(reviewed, each, Style(sys.stdout)), sep="\n")

@@ -19,6 +19,7 @@ SHOWN_COMPLAINTS = 20
 def add_judging_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--policy", metavar="P", help="a built-in policy's name or a TOML file (default: default)")
     parser.add_argument("--snapshot", metavar="FILE", help="judge by an Intutic snapshot, sending nothing")
+    parser.add_argument("--workdir", metavar="DIR", default=".", help="the agent's working folder (default: this one)")
 
 
 def settings_from(args: argparse.Namespace, **wanted: bool) -> "tuple[Settings, str]":
@@ -41,7 +42,7 @@ def settings_from(args: argparse.Namespace, **wanted: bool) -> "tuple[Settings, 
             judges.append(f"snapshot {os.path.basename(args.snapshot)}")
     except (PolicyError, ValueError) as error:
         raise UsageError(str(error)) from error
-    return Settings(policy, os.getcwd(), snapshot, **wanted), " and ".join(judges)
+    return Settings(policy, os.path.abspath(args.workdir), os.getcwd(), snapshot, **wanted), " and ".join(judges)
 
 
 def files_in(paths: list[str], leave_out: Iterable[str | None] = ()) -> "list[str | Problem]":

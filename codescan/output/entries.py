@@ -27,12 +27,12 @@ def scrubber_of(reviewed: Reviewed) -> Scrubber:
 
 
 def entry_of(
-    finding: Finding, reviewed: Reviewed, run: Run, scrubber: Scrubber, workdir: str, context: tuple[int, int] = (2, 0)
+    finding: Finding, reviewed: Reviewed, run: Run, scrubber: Scrubber, here: str, context: tuple[int, int] = (2, 0)
 ) -> Entry:
     """`context` is the lines to show before and after. The fingerprint still lacks its count among equal ones."""
     step, span = reviewed.step, finding.effect.span
     message = scrubber.text(str(finding.effect))
-    identity = ascii((portable_path(run.path, workdir), finding.rule, message))
+    identity = ascii((portable_path(run.path, here), finding.rule, message))
     return Entry(
         rule=finding.rule,
         action=finding.action,
@@ -67,10 +67,10 @@ def resolved_excerpt(view: str, entry: Entry) -> str | None:
 
 
 @lru_cache(maxsize=256)
-def portable_path(path: str, workdir: str) -> str:
-    """The same however the command line spelt it: relative inside the working folder, and else absolute."""
-    absolute = os.path.normpath(os.path.join(workdir, path))
-    return absolute.removeprefix(os.path.join(workdir, "")).replace(os.sep, "/")
+def portable_path(path: str, here: str) -> str:
+    """The same however the command line spelt it: relative inside the folder `here`, and else absolute."""
+    absolute = os.path.normpath(os.path.join(here, path))
+    return absolute.removeprefix(os.path.join(here, "")).replace(os.sep, "/")
 
 
 def _fields(effect: Effect) -> dict[str, Any]:
@@ -92,17 +92,17 @@ def _fields(effect: Effect) -> dict[str, Any]:
     return fields
 
 
-def things_used(report: Report) -> set[tuple[str, str]]:
-    return {(kind, _safe_name(name)) for effect in report.effects for kind, name in _names(effect)}
+def things_used(report: Report, workdir: str) -> set[tuple[str, str]]:
+    return {(kind, _safe_name(name)) for effect in report.effects for kind, name in _names(effect, workdir)}
 
 
-def _names(effect: Effect) -> Iterator[tuple[str, str]]:
+def _names(effect: Effect, workdir: str) -> Iterator[tuple[str, str]]:
     if isinstance(effect, Process):
         yield from (("programs", command.argv[0]) for command in effect.commands if command.argv)
     elif isinstance(effect, Request):
         yield "hosts", effect.host
     elif isinstance(effect, FileAccess):
-        yield "paths", effect.path
+        yield "paths", effect.path.removeprefix(f"{workdir}/").removeprefix("./") or "."
     elif isinstance(effect, ToolCall):
         yield "tools", effect.name
 

@@ -145,4 +145,5 @@ class Groups:
             group.places.append(f"{entry.file}:{entry.line}" + ("" if entry.in_script else f" (step {entry.step})"))
 
     def strictest_first(self) -> list[Group]:
-        return sorted(self._groups.values(), key=lambda group: -group.first.action.severity)
+        """And what is known before what is not."""
+        return sorted(self._groups.values(), key=lambda group: (-group.first.action.severity, group.first.unresolved))

@@ -47,7 +47,8 @@ def what_was_scanned(results: Results) -> str:
     parts += [count_of(summary.retries, "repeated step")] if summary.retries else []
     parts += [count_of(summary.tool_calls, "tool call")] if summary.tool_calls else []
     parts += [count_of(summary.driver_cells, "notebook cell")] if summary.driver_cells else []
+    listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
     return (
-        f"Scanned {' and '.join(parts)} in {count_of(summary.runs, 'run')} from {count_of(summary.files, 'file')}, "
+        f"Scanned {listed} in {count_of(summary.runs, 'run')} from {count_of(summary.files, 'file')}, "
         f"by {results.policy}"
     )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from codescan.analysis.context import Outcome
 from codescan.effects import Cause, DynamicCode, Span, ToolCall
@@ -12,6 +13,7 @@ from codescan.policy import Policy
 from codescan.report import Finding, Report, Verdict
 from codescan.transcripts.model import Json, Run, Step
 
+_DAMAGE_REASON = "The transcript does not hold the step as it ran. Scan a memory dump or the decision log if you can."
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -89,4 +91,7 @@ def _named(policy: Policy, step: Step) -> Json:
 def _with_damage(engine: Engine, report: Report, damage: str) -> Report:
     """What the damaged text shows is kept, and the damage replaces the syntax error that it may have caused."""
     effects = [effect for effect in report.effects if not isinstance(effect, DynamicCode) or effect.analysed]
-    return engine.judge([DynamicCode(cause=Cause.SYNTAX, detail=damage), *effects])
+    unread = DynamicCode(cause=Cause.SYNTAX, detail=damage)
+    report = engine.judge([unread, *effects])
+    findings = (replace(each, reason=_DAMAGE_REASON) if each.effect == unread else each for each in report.findings)
+    return Report(report.effects, tuple(findings))

@@ -18,9 +18,7 @@ HARMLESS = 'import os\nos.system("ls")\n'
 def policy(scratch):
     def make(action="deny"):
         rule = f'id = "no-deploys"\naction = "{action}"\nreason = "Open a pull request."\ncommand = "kubectl apply"'
-        return write(
-            scratch / "house.toml", f'version = 1\nname = "house"\nextends = "default"\n[[rules]]\n{rule}\n'
-        ).name
+        return write(scratch / "house.toml", f'version = 1\nextends = "default"\n[[rules]]\n{rule}\n').name
 
     return make
 
@@ -102,6 +100,13 @@ def test_fail_on(action, fail_on, status, command, scratch, policy):
     result = command("scan", write(scratch / "a.py", DEPLOY), "--policy", policy(action), "--fail-on", fail_on)
     assert result.status == status
     assert result.out.startswith(f"{action}[no-deploys]")
+
+
+def test_the_agents_working_folder(scan_json, scratch):
+    path = write(scratch / "a.py", "import shutil\nshutil.rmtree('/workspace/build')")
+    assert scan_json(path).status == 1
+    inside = scan_json(path, "--workdir", "/workspace")
+    assert (inside.status, inside.inventory["paths"]) == (0, {"build": 1})
 
 
 def test_code_that_does_not_parse_is_never_clean(scan_json, scratch):
@@ -204,7 +209,7 @@ def test_control_characters_and_credentials_never_come_out(arguments, command, s
 
 @pytest.mark.parametrize("format", ["json", "sarif"])
 def test_a_baseline_leaves_only_new_findings(format, command, scan_json, scratch):
-    wipe = "import os\nos.system('rm -rf /')\n"
+    wipe = "import os\nos.system('git push --force')\n"
     write(scratch / "a.py", wipe)
     assert command("scan", ".", "--output", f"known.{format}").status == 1
     write(scratch / "a.py", f"# Moved down.\n{wipe}")

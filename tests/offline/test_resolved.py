@@ -36,4 +36,4 @@ def test_what_is_left_alone(code):
 
 
 def test_lines_can_keep_their_numbers():
-    assert view('f("a"\n  "b")\ng()', keep_lines=True) == "f(('ab'\n))\ng()"
+    assert view('f("a" +\n  "b")\ng()', keep_lines=True) == "f(('ab'\n))\ng()"

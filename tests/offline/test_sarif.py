@@ -8,7 +8,7 @@ from tests.offline.samples import FIXTURES, SHARED, STEPS, write
 
 @pytest.fixture
 def sarif(command, scratch):
-    write(scratch / "my script.py", "\n".join(STEPS) + "\nos.system('rm -rf / # [a](b)')")
+    write(scratch / "my script.py", "\n".join(STEPS) + "\nos.system('git push --force # [a](b)')")
     write(scratch / "run.json", (FIXTURES / "code-memory.json").read_text())
     write(scratch / "cut.jsonl", '{"steps": ["def ("]}\n{"steps')
     write(scratch / "notes.txt", "Notes.")

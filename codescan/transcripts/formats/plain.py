@@ -20,7 +20,7 @@ def recognises(record: Json) -> bool:
 def read(record: Json) -> Iterator[Run | Hint]:
     steps = record["steps"]
     if isinstance(steps, int):
-        yield Hint("SMOLTRACE's results hold no code: scan traces.json, which it writes with --enable-otel")
+        yield Hint("these are SMOLTRACE's results, so scan traces.json, which it writes with --enable-otel")
     elif all(isinstance(code, str) for code in steps):
         yield Run(steps=[Step(code=code, number=number, anchor=("", code)) for number, code in enumerate(steps, 1)])
     else:
