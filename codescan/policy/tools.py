@@ -20,16 +20,16 @@ def _signature(*inputs: tuple[Role, tuple[str, ...]]) -> ToolSignature:
 _ROWS = {
     """bash sh shell terminal exec_command execute_bash execute_command execute_shell execute_shell_command run_bash
     run_cmd run_command run_shell run_shell_command run_terminal_cmd run_terminal_command shell_command shell_exec
-    shell_tool bash_tool bash_command""": _signature(("shell", ("command", "cmd", "commands", "script"))),
+    shell_tool bash_tool bash_command execute""": _signature(("shell", ("command", "cmd", "commands", "script"))),
     """python python_exec python_interpreter python_repl code_interpreter execute_code execute_ipython_cell
     execute_python execute_python_code run_code run_python run_python_code""": _signature(
         ("python", ("code", "source", "script"))
     ),
-    "read_file read_text_file view_file open_file": _signature(("read", _PATH)),
-    "write_file write_text_file write_to_file create_file save_file": _signature(
+    "read_file readfile read_text_file view_file open_file": _signature(("read", _PATH)),
+    "write_file writefile write_text_file write_to_file create_file save_file": _signature(
         ("write", _PATH), ("content", ("content", "contents", "text"))
     ),
-    "append_file append_to_file edit_file": _signature(("write", _PATH)),
+    "append_file append_to_file edit_file editfile": _signature(("write", _PATH)),
     "delete_file remove_file": _signature(("delete", _PATH)),
     "list_dir list_directory list_files": _signature(("list", _FOLDER)),
     "curl fetch fetch_url http_get visit_page visit_webpage web_fetch download_file": _signature(("url", ("url",))),

@@ -85,6 +85,7 @@ def test_every_policy_knows_the_usual_tools():
     for policy in (Policy.load("default"), Policy.unresolved_only()):
         assert policy.tool_signature("execute_command").roles["command"] == "shell"
         assert policy.tool_signature("Bash").inputs == ("command",)
+        assert policy.tool_signature("WriteFile").roles["path"] == "write"
         assert policy.tool_signature("web_search") is None
 
 
