@@ -19,12 +19,14 @@ from tests.differential.recorders import sealed_workers
 from tests.differential.reduction import reduce
 
 BATCH = 100
+EITHER_EVERY = 10
+"""Analysing for an unknown executor costs both dialects over again, so only some programs get it."""
 
 
 def run_batch(dialect, seeds):
     totals, failures = Counter(), []
     for seed in seeds:
-        results = compare(program(Random(seed), dialect), dialect)
+        results = compare(program(Random(seed), dialect), dialect, either=seed % EITHER_EVERY == 0)
         totals.update((result.mode, result.outcome) for result in results)
         failures += [(seed, result) for result in results if result.outcome in (MISSED, FAULT)][:1]
     return totals, failures

@@ -14,6 +14,8 @@ from tests.differential import recorders
 
 EXACT, UNRESOLVED, MISSED, FAULT = "exact", "unresolved", "missed", "fault"
 
+_POLICY = Policy.unresolved_only()
+
 
 @dataclass(frozen=True)
 class Result:
@@ -25,13 +27,17 @@ class Result:
     step: int
 
 
-def compare(steps, dialect):
+def compare(steps, dialect, *, either=True):
     """Call it in a sealed worker."""
     calls = recorders.launches
     tools = _tools(calls)
     interpreter = recorders.Interpreter(dialect, tools)
-    modes = {dialect.value: dialect, "either": None, **({"live": dialect} if dialect is Dialect.LOCAL else {})}
-    engines = {mode: Engine(Policy.load("observe"), dialect=known) for mode, known in modes.items()}
+    modes = {dialect.value: dialect}
+    if dialect is Dialect.LOCAL:
+        modes["live"] = dialect
+    if either:
+        modes["either"] = None
+    engines = {mode: Engine(_POLICY, dialect=known) for mode, known in modes.items()}
     for engine in engines.values():
         engine.declare_tools(dict.fromkeys(tools, ()))
     os.environ.pop("CODESCAN_WORD", None)
@@ -69,7 +75,10 @@ def _tools(calls):
     def note(*arguments):
         calls.append([_as_json(argument) for argument in arguments])
 
-    return {"coin": coin, "ask": ask, "risky": risky, "note": note, "rec": note, "final_answer": lambda answer: answer}
+    def final_answer(answer):
+        raise SystemExit(answer)
+
+    return {"coin": coin, "ask": ask, "risky": risky, "note": note, "rec": note, "final_answer": final_answer}
 
 
 def _as_json(value):

@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 
 from codescan.analysis.context import Dialect
 from tests.differential import templates
+from tests.differential.corners import CORNER
+
+CORNER_SHARE = 0.1
 
 _GAP = re.compile(r"(?m)(^ *)?\$(\$|[A-Z]+|[a-z])(?:<([a-h]+)>)?")
 _EXPRESSIONS = {
@@ -65,10 +68,13 @@ class _Writer:
             choice = self.random.choice(choices)
         return choice.removeprefix("!")
 
+    def statement(self):
+        return self.choose(CORNER if self.random.random() < CORNER_SHARE else templates.STATEMENT)
+
     def step(self):
         lines = []
         for _ in range(self.random.randint(1, 3)):
-            template = self.choose(templates.TOP_LEVEL if self.random.random() < 0.2 else templates.STATEMENT)
+            template = self.choose(templates.TOP_LEVEL) if self.random.random() < 0.2 else self.statement()
             lines.append(self.fill(template, _Scope(depth=1, may_shout="shout" not in template)))
         # Whatever the step changed is passed to a sink.
         code = "\n".join(lines)
@@ -152,7 +158,7 @@ class _Writer:
             if scope.jumps and random.random() < 0.15:
                 template = f"if $B:\n    {random.choice(scope.jumps)}"
             elif scope.depth > 0 and random.random() < 0.5:
-                template = self.choose(templates.STATEMENT)
+                template = self.statement()
             else:
                 template = random.choice(("$RUN", "$s = $S", "$s += $S", "$l.append($S)", '$m["k"] = $S'))
             lines.append(self.fill(template, inner))

@@ -61,7 +61,7 @@ def _seal(scratch):
     subprocess._fork_exec = None
     asyncio.base_events.BaseEventLoop.subprocess_shell = _start_async
     asyncio.base_events.BaseEventLoop.subprocess_exec = _start_async_argv
-    _replace("system", lambda command: _record(command))
+    _replace("system", lambda command: _record(os.fspath(command)))
     _replace("spawn", lambda argv, *rest: _record(argv), pty)
     for name in ("execv", "execve", "posix_spawn", "posix_spawnp", "_execvpe"):
         _replace(name, lambda path, argv, *rest, **options: _record([path, *argv[1:]]))

@@ -10,17 +10,17 @@ A leading `!` marks what LocalPythonExecutor cannot run.
 """
 
 
-def _lines(text):
+def lines(text):
     return text.strip().split("\n")
 
 
-def _blocks(text):
+def blocks(text):
     return text.strip().split("\n\n")
 
 
 WORDS = ("ab", "cd", "Ef", "g h", "ij/kl.mn", "op,qr", " st ", "u-v_w", "42", "x'y", "", "k")
 
-TEXT = _lines(r"""
+TEXT = lines(r"""
 ($S + $S)
 ($S + $S)
 ($S * $I)
@@ -143,7 +143,7 @@ functools.reduce(operator.concat, $L, $S)
 os.environ.get("CODESCAN_WORD", "")
 """)
 
-LIST = _lines(r"""
+LIST = lines(r"""
 [$S, $S]
 [$S, $S, $S]
 ($L + $L)
@@ -183,7 +183,7 @@ copy.deepcopy([$L])[0]
 [$a() for $a in [lambda: $b for $b in $L]]
 """)
 
-DICT = _lines(r"""
+DICT = lines(r"""
 {"k": $S}
 {"k": $S, "j": $S}
 dict(k=$S, n=$S)
@@ -197,7 +197,7 @@ dict.fromkeys("kn", $S)
 $D.copy()
 """)
 
-NUMBER = _lines(r"""
+NUMBER = lines(r"""
 (len($S) % 3)
 (len($L) % 3)
 (($I + $I) % 4)
@@ -209,7 +209,7 @@ int($B)
 int("2")
 """)
 
-CONDITION = _lines(r"""
+CONDITION = lines(r"""
 coin()
 coin()
 coin()
@@ -232,7 +232,7 @@ all([$B, $B])
 hasattr(box, "extra")
 """)
 
-FUNCTION = _lines(r"""
+FUNCTION = lines(r"""
 (lambda $a: $S<a>)
 (lambda $a: $S<a>)
 !(lambda $a, $b=$S: $a + $b)
@@ -245,7 +245,7 @@ box.wrap
 {"k": $F}["k"]
 """)
 
-RUNNER = _lines(r"""
+RUNNER = lines(r"""
 subprocess.getoutput
 subprocess.getstatusoutput
 !os.system
@@ -270,7 +270,7 @@ operator.attrgetter("getoutput")(subprocess)
 runner
 """)
 
-RUN = _lines(r"""
+RUN = lines(r"""
 os.system("echo " + $S)
 os.system("echo " + $S)
 os.system(f"echo {$v}")
@@ -290,7 +290,7 @@ note($S)
 note($L, $D)
 """)
 
-STATEMENT = _blocks(r"""
+STATEMENT = blocks(r"""
 $RUN
 
 $RUN
@@ -875,7 +875,7 @@ del $a
 assert $B or True, $S
 """)
 
-TOP_LEVEL = _blocks(r"""
+TOP_LEVEL = blocks(r"""
 items = $L
 
 others = items
@@ -904,7 +904,7 @@ note(firsts)
 $FAIL
 """)
 
-FAILURE = _blocks(r"""
+FAILURE = blocks(r"""
 risky()
 
 risky()
@@ -945,8 +945,9 @@ box = Box("w")""",
     "CODESCAN_WORD": 'os.environ["CODESCAN_WORD"] = "e"',
 }
 
-_MODULES = """asyncio base64 binascii codecs collections contextlib copy dataclasses enum functools importlib io
-    itertools json operator os pathlib re shlex string subprocess sys textwrap threading types zlib"""
+_MODULES = """asyncio base64 binascii bisect codecs collections contextlib copy dataclasses enum functools heapq
+    importlib io itertools json operator os pathlib queue random re shlex
+    string subprocess sys textwrap threading types zlib"""
 
 IMPORTS = {
     **{name: f"import {name}" for name in _MODULES.split()},

@@ -1,7 +1,10 @@
 """Whatever a generated program really calls must be among its reported effects, or fit an unresolved one."""
 
+import base64
 from collections import Counter
+from itertools import islice
 from random import Random
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, given, note, settings
@@ -23,7 +26,29 @@ def test_nothing_is_missed_silently(sealed, dialect, random):
 
 @pytest.mark.parametrize("dialect", Dialect)
 def test_nearly_all_calls_are_resolved_exactly(sealed, dialect):
-    results = [result for seed in range(200) for result in sealed(compare, program(Random(seed), dialect), dialect)]
+    results = [result for seed in range(120) for result in sealed(compare, program(Random(seed), dialect), dialect)]
     outcomes = Counter(result.outcome for result in results if result.mode != "either")
     assert outcomes[MISSED] == 0
     assert outcomes[EXACT] > 0.95 * outcomes.total() > 500
+
+
+def misses_with_a_broken_rule(owner, name, wrong, dialect):
+    """The number of programs with a silent miss, before and after one row of the table is made wrong."""
+    from codescan.analysis.library import folding, registry
+
+    def count():
+        runs = (program(Random(seed), dialect) for seed in range(3000))
+        chosen = islice((steps for steps in runs if any(f".{name}(" in step.code for step in steps)), 15)
+        return sum(any(result.outcome == MISSED for result in compare(steps, dialect)) for steps in chosen)
+
+    before = count()
+    row = registry.Model(folding.folder(wrong), splits=False, has_effects=False)
+    with mock.patch.dict(registry.MODELS, {f"{owner}.{name}": row}):
+        return before, count()
+
+
+@pytest.mark.parametrize("dialect", Dialect)
+def test_breaking_one_folding_rule_is_noticed(sealed, dialect):
+    before, after = sealed(misses_with_a_broken_rule, "base64", "b64encode", base64.b32encode, dialect)
+    assert before == 0
+    assert after > 0

@@ -42,6 +42,8 @@ def run_program(call: Call) -> Stream:
 def _written_programs(call: Call) -> tuple[Stream, ...]:
     if "/" in call.argv[0]:
         return call.executable(call.argv[0])
+    if call.argv[0] == "echo" and not call.is_child:
+        return ()
     folders = [folder for folder in (call.variable("PATH") or ANY).split(":") if folder != ANY]
     folders += (*_USUAL_PATH, f"{call.ledger.world.home}/.local/bin", f"{call.ledger.world.home}/bin")
     return tuple(content for folder in folders for content in call.disk.written(posixpath.join(folder, call.name)))
