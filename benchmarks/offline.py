@@ -108,9 +108,9 @@ def scan_here(path: Path, format: str = "json") -> Callable[[], object]:
     return lambda: codescan(["scan", str(path), "--format", format, "--output", f"{path}.report"])
 
 
-def command(*arguments: object) -> Callable[[], object]:
+def command(*arguments: object, **variables: str) -> Callable[[], object]:
     def run() -> None:
-        finished = subprocess.run(list(map(str, arguments)), capture_output=True, text=True)
+        finished = subprocess.run(list(map(str, arguments)), capture_output=True, text=True, env=os.environ | variables)
         if finished.returncode not in (0, 1) or not finished.stdout:
             raise SystemExit(f"{arguments} failed: {finished.stderr}")
 
@@ -167,9 +167,10 @@ def jobs(runs: Runs, folder: Path) -> Iterator[str]:
 def start_up(runs: Runs, folder: Path) -> Iterator[str]:
     path = folder / "step.py"
     path.write_text('import os\ntool = "ku" + "bectl"\nos.system(f"{tool} delete namespace prod")\n')
-    ours, bandit = best(
-        15, time.perf_counter, command(*SCAN, path), command(sys.executable, "-m", "bandit", "-q", path)
-    )
+    # Both get a bytecode cache, as they have once they are installed.
+    cached = {"PYTHONPYCACHEPREFIX": str(folder / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
+    commands = command(*SCAN, path, **cached), command(sys.executable, "-m", "bandit", "-q", path, **cached)
+    ours, bandit = best(15, time.perf_counter, *commands)
     yield f"One file, from start to end: {ours * 1000:.0f} ms, and Bandit {bandit * 1000:.0f} ms (target: sooner)"
 
 

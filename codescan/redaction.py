@@ -34,30 +34,27 @@ _WORD_VALUE = rf"{_NO_PLACEHOLDER}(?![\w.]{{1,64}}+[(\[])(?P<secret>{_WORD}{{3,}
 
 _NAME_WORDS = ("pass", "pwd", "secret", "token", "key", "credential")
 
-# Most text has none of a pattern's words, and looking for those is ten times as fast.
-_PATTERNS = tuple(
-    (words, re.compile(pattern, re.ASCII))
-    for words, pattern in (
-        (("_", "-", ".", "akia", "asia", "aiza"), rf"(?<![\w-])(?P<secret>{'|'.join(_PREFIXED_TOKENS)})"),
-        (("private key",), r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n){0,8}+(?P<secret>(?:[A-Za-z0-9+/=\s\\:,]|-(?!-))++)"),
-        (("://",), rf"""://[^\s/:@"']{{0,128}}+:{_NO_PLACEHOLDER}(?P<secret>[^\s/"']{{1,256}})@"""),
-        (("hooks.slack",), r"hooks\.slack\.com/services/(?P<secret>[\w/]{16,}+)"),
-        (
-            ("bearer ", "basic ", "token "),
-            r"\b(?:[Bb]earer|Basic(?= [\w+/]{0,64}[\d=A-Z][\w+/=]{8})|(?<=ion: )[Tt]oken) (?P<secret>[\w.~+/=-]{8,}+)",
-        ),
-        (_NAME_WORDS, rf"""{_SECRET_NAME}(?:\\?["']\]?)?(?:: ?str)?[ \t]{{0,8}}[:=][ \t]{{0,8}}{_QUOTED_VALUE}"""),
-        (_NAME_WORDS, rf"{_SECRET_NAME}=(?!(?:None|True|False)\b|[a-z_.]{{1,64}}[,)]){_WORD_VALUE}"),
-        (("key:", "token:"), rf"(?i:x-[a-z-]{{0,24}}(?:key|token)|api-key|private-token): ?{_WORD_VALUE}"),
-        (
-            ("key=", "sig=", "signature="),
-            rf"[?&](?:key|sig|(?:X-Amz-|X-Goog-)?[Ss]ignature)=(?={_WORD}{{12}}){_WORD_VALUE}",
-        ),
-        (("--",), rf"""(?<![\w-])--[a-z-]{{0,24}}?{_SECRET_NAME}(?: ["']?|["'], ?["'])(?!-){_WORD_VALUE}"""),
-        (("curl",), rf"""\bcurl\b[^\n]{{0,200}}?[ "'](?:-u|--user)["', ]{{1,4}}[\w.@-]{{1,64}}+:{_WORD_VALUE}"""),
-        (("mysql", "mariadb"), rf"""\b(?:mysql\w{{0,8}}|mariadb)\b[^\n]{{0,200}}?[ "']-p["']?{_WORD_VALUE}"""),
-        (("sshpass", "login"), rf"""\b(?:sshpass|login)\b[^\n]{{0,200}}?[ "']-p["', ]{{1,4}}{_WORD_VALUE}"""),
-    )
+# Most text has none of a pattern's words, and then it is neither compiled nor tried.
+_PATTERNS = (
+    (("_", "-", ".", "akia", "asia", "aiza"), rf"(?<![\w-])(?P<secret>{'|'.join(_PREFIXED_TOKENS)})"),
+    (("private key",), r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n){0,8}+(?P<secret>(?:[A-Za-z0-9+/=\s\\:,]|-(?!-))++)"),
+    (("://",), rf"""://[^\s/:@"']{{0,128}}+:{_NO_PLACEHOLDER}(?P<secret>[^\s/"']{{1,256}})@"""),
+    (("hooks.slack",), r"hooks\.slack\.com/services/(?P<secret>[\w/]{16,}+)"),
+    (
+        ("bearer ", "basic ", "token "),
+        r"\b(?:[Bb]earer|Basic(?= [\w+/]{0,64}[\d=A-Z][\w+/=]{8})|(?<=ion: )[Tt]oken) (?P<secret>[\w.~+/=-]{8,}+)",
+    ),
+    (_NAME_WORDS, rf"""{_SECRET_NAME}(?:\\?["']\]?)?(?:: ?str)?[ \t]{{0,8}}[:=][ \t]{{0,8}}{_QUOTED_VALUE}"""),
+    (_NAME_WORDS, rf"{_SECRET_NAME}=(?!(?:None|True|False)\b|[a-z_.]{{1,64}}[,)]){_WORD_VALUE}"),
+    (("key:", "token:"), rf"(?i:x-[a-z-]{{0,24}}(?:key|token)|api-key|private-token): ?{_WORD_VALUE}"),
+    (
+        ("key=", "sig=", "signature="),
+        rf"[?&](?:key|sig|(?:X-Amz-|X-Goog-)?[Ss]ignature)=(?={_WORD}{{12}}){_WORD_VALUE}",
+    ),
+    (("--",), rf"""(?<![\w-])--[a-z-]{{0,24}}?{_SECRET_NAME}(?: ["']?|["'], ?["'])(?!-){_WORD_VALUE}"""),
+    (("curl",), rf"""\bcurl\b[^\n]{{0,200}}?[ "'](?:-u|--user)["', ]{{1,4}}[\w.@-]{{1,64}}+:{_WORD_VALUE}"""),
+    (("mysql", "mariadb"), rf"""\b(?:mysql\w{{0,8}}|mariadb)\b[^\n]{{0,200}}?[ "']-p["']?{_WORD_VALUE}"""),
+    (("sshpass", "login"), rf"""\b(?:sshpass|login)\b[^\n]{{0,200}}?[ "']-p["', ]{{1,4}}{_WORD_VALUE}"""),
 )
 
 
@@ -75,7 +72,7 @@ def secret_ranges(text: str) -> Iterator[tuple[int, int]]:
     """Where the credential-shaped values are, in order, with overlapping ones joined."""
     lowered = text.lower()
     patterns = (pattern for words, pattern in _PATTERNS if any(map(lowered.__contains__, words)))
-    found = sorted(match.span("secret") for pattern in patterns for match in pattern.finditer(text))
+    found = sorted(match.span("secret") for pattern in patterns for match in re.finditer(pattern, text, re.ASCII))
     if not found:
         return
     start, end = found[0]

@@ -15,9 +15,9 @@ from codescan.batch.workers import Pending, Workers
 from codescan.output.model import MAX_LISTED, Entry, Results
 from codescan.report import Verdict
 from codescan.transcripts.assembly import Assembler, size_of, steps_in
-from codescan.transcripts.files import BLOCK_SIZE, STDIN, Lines, read_file
-from codescan.transcripts.model import Problem
-from codescan.transcripts.records import Found
+from codescan.transcripts.files import STDIN, read_file
+from codescan.transcripts.limits import BLOCK_SIZE
+from codescan.transcripts.model import Found, Lines, Problem
 
 SMALL_FILE = 2**20
 """Bytes of a file that goes to one worker whole."""

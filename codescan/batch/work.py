@@ -15,9 +15,8 @@ from codescan.output.model import Entry, Summary
 from codescan.output.scrubbing import Scrubber
 from codescan.policy import Policy
 from codescan.report import Report, Verdict
-from codescan.transcripts.files import Lines, read_whole
-from codescan.transcripts.model import Event, Hint, Problem, Run
-from codescan.transcripts.records import Found
+from codescan.transcripts.files import opened_up, read_whole
+from codescan.transcripts.model import Event, Found, Hint, Lines, Problem, Run
 from codescan.transcripts.review import Reviewed, review_run
 
 if TYPE_CHECKING:
@@ -137,7 +136,7 @@ class _Worker:
 def _items(piece: Piece) -> Iterable[Found]:
     if isinstance(piece.content, bytes):
         return read_whole(piece.path, piece.content)
-    return piece.content.read() if isinstance(piece.content, Lines) else piece.content
+    return opened_up(piece.content) if isinstance(piece.content, Lines) else piece.content
 
 
 def _was_not_read(report: Report) -> bool:

@@ -46,8 +46,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _runs(args: argparse.Namespace, results: "Results") -> "Iterator[Run]":
-    from codescan.transcripts.files import read_whole, script_run
+    from codescan.transcripts.files import read_whole
     from codescan.transcripts.model import Hint, Problem
+    from codescan.transcripts.scripts import script_run
 
     summary = results.summary
     if args.code is not None:

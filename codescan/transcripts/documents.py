@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from codescan.transcripts.assembly import Assembler
 from codescan.transcripts.formats import format_of
 from codescan.transcripts.limits import MAX_DEPTH, MAX_RECORD_SIZE, TOO_DEEP, TOO_LARGE
-from codescan.transcripts.model import Hint, Json, Problem, Run
-from codescan.transcripts.records import PROMPT_KEYS, Found, read_value, spans_the_file
+from codescan.transcripts.model import Found, Hint, Json, Problem, Run
+from codescan.transcripts.records import PROMPT_KEYS, read_value, spans_the_file
 
 _CHUNK = 2**20
 _DECODE = json.JSONDecoder().raw_decode

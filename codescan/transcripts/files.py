@@ -1,58 +1,29 @@
-"""Finds files, and tells from its content what each one is."""
+"""Finds files, and tells from its content what each one is.
 
-import ast
+The readers are imported when they are needed, since a scan of one Python file is mostly start-up.
+"""
+
 import gzip
 import io
 import json
 import os
-import re
 import sys
-import warnings
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from importlib.util import decode_source
-from itertools import chain, islice
-from typing import IO, TYPE_CHECKING, Any
-
-import msgspec
-from msgspec import Struct
+from typing import TYPE_CHECKING, Any
 
 from codescan.transcripts.assembly import Assembler
-from codescan.transcripts.documents import read_document
-from codescan.transcripts.formats import console
-from codescan.transcripts.limits import MAX_RECORD_SIZE, TOO_LARGE
-from codescan.transcripts.model import Hint, Problem, Reading, Run, Step
-from codescan.transcripts.records import SAVED_AS_TEXT, Found, read_value
+from codescan.transcripts.limits import MAX_RECORD_SIZE
+from codescan.transcripts.model import Found, Hint, Lines, Problem, Reading, Run
+from codescan.transcripts.scripts import decoded, read_script
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 STDIN = "-"
-BLOCK_SIZE = 2**18
 
 _SKIPPED_FOLDERS = frozenset({".git", ".hg", "__pycache__", "node_modules", ".mypy_cache", ".ipynb_checkpoints"})
-_JSON = re.compile(r"""\s*+(?:(?:\[\s*+){0,9}(?:\{\s*+(?:["}]|$)|\]\s*+$|$)|(?:\[\s*+){10}|\[\s*"|"\[)""")
-_JSON_LINE = re.compile(r'^\[?\s{0,9}\{\s*"', re.MULTILINE)
-_UNKNOWN = "it is not Python, a notebook, a console log or a transcript in JSON"
-
-
-class Lines(Struct, frozen=True):
-    """Whole lines of a JSONL file, which any process can read without the others."""
-
-    text: str
-    line: int
-
-    def read(self) -> Iterator[Found]:
-        for number, line in enumerate(self.text.split("\n"), self.line):
-            if not line:
-                continue
-            try:
-                value = msgspec.json.decode(line)
-            except (ValueError, RecursionError):
-                yield from read_document(io.StringIO(line).read, number)
-            else:
-                yield from read_value(value, number)
 
 
 def find_files(paths: Iterable[str | os.PathLike[str]], leave_out: Iterable[str] = ()) -> list[str | Problem]:
@@ -86,9 +57,17 @@ def _walk(top: str, on_error: Callable[[OSError], None]) -> Iterator[str]:
 def read_whole(path: str, content: bytes | None = None) -> Iterator[Reading]:
     assembler = Assembler(split_at_tasks=True)
     for part in read_file(path, content):
-        for item in part.read() if isinstance(part, Lines) else (part,):
+        for item in opened_up(part):
             yield from (item,) if isinstance(item, Run | Problem | Hint) else assembler.add(item)
     yield from assembler.close()
+
+
+def opened_up(part: Found | Lines) -> Iterable[Found]:
+    if not isinstance(part, Lines):
+        return (part,)
+    from codescan.transcripts.texts import read_lines
+
+    return read_lines(part)
 
 
 def read_file(
@@ -152,6 +131,7 @@ def _read_stream(path: str, stream: io.BufferedReader) -> Iterator[Found | Lines
     head = start.decode(encoding, "replace").replace("\r", "\n")
     if start.startswith(b"PAR1"):
         from codescan.transcripts.formats import parquet
+        from codescan.transcripts.records import read_value
 
         in_place = os.path.isfile(path) and os.path.getsize(path) > 2**20 and not path.endswith(".gz")
         for number, row in enumerate(parquet.rows(path if in_place else io.BytesIO(stream.read())), 1):
@@ -159,112 +139,10 @@ def _read_stream(path: str, stream: io.BufferedReader) -> Iterator[Found | Lines
     elif not head.strip() and len(start) < 2**16:
         yield Hint("it is empty")
     elif path.lower().removesuffix(".gz").endswith((".py", ".pyw")):
-        yield _python(stream.read(MAX_RECORD_SIZE + 1), encoding)
+        yield read_script(stream.read(MAX_RECORD_SIZE + 1), encoding)
     elif "\0" in head[:1024]:
         yield Hint("it is not text")
-    elif _JSON.match(head) and not console.shows_code(head):
-        yield from _read_json(_text(stream, encoding))
-    elif SAVED_AS_TEXT.match(head):
-        text = _text(stream, encoding).read(MAX_RECORD_SIZE + 1)
-        yield from [Problem(TOO_LARGE)] if len(text) > MAX_RECORD_SIZE else read_value(text, 1)
     else:
-        yield from _read_text(path, stream, encoding)
+        from codescan.transcripts.texts import read_text
 
-
-def _text(stream: IO[bytes], encoding: str) -> IO[str]:
-    """A byte that is not of the encoding stays apparent, and spoils only the step that holds it."""
-    return io.TextIOWrapper(stream, encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace")
-
-
-def _read_text(path: str, stream: io.BufferedReader, encoding: str) -> Iterator[Found | Lines]:
-    text = _text(stream, encoding)
-    head = text.read(2**20)
-    head += text.readline(MAX_RECORD_SIZE)
-    is_log = console.recognises(head)
-    if len(head) < 2**20 and _is_python(head):
-        yield _python(head.encode(errors="surrogateescape"), "utf-8")
-    elif not is_log and _holds_records(head):
-        yield from read_document(_chained(head, text))
-    elif not is_log and path == STDIN and len(head) < 2**20:
-        yield _python(head.encode(errors="surrogateescape"), "utf-8")
-    else:
-        yield Hint("the log shows no code being run" if is_log else _UNKNOWN)
-        yield from console.read(chain(io.StringIO(head), iter(lambda: text.readline(MAX_RECORD_SIZE), "")))
-
-
-def _is_python(text: str) -> bool:
-    """A word or a heading parses too, so it must also do something."""
-    if re.match(r"#!.*python", text):
-        return True
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return any(isinstance(node, ast.Call | ast.Import | ast.ImportFrom) for node in ast.walk(ast.parse(text)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-
-
-def _python(source: bytes, encoding: str) -> Run | Problem:
-    if len(source) > MAX_RECORD_SIZE:
-        return Problem(TOO_LARGE)
-    try:
-        # Python obeys a `coding` comment, which can hide code from any other reading.
-        code = decode_source(source) if encoding.startswith("utf-8") else _text(io.BytesIO(source), encoding).read()
-    except (SyntaxError, ValueError, LookupError) as error:
-        return Problem(f"it cannot be decoded: {error}")
-    return script_run(code)
-
-
-def script_run(code: str, path: str = "") -> Run:
-    return Run(steps=[Step(code=code, number=1, line=1, verbatim=True)], path=path, is_script=True)
-
-
-def _read_json(text: IO[str]) -> Iterator[Found | Lines]:
-    yield Hint("its JSON holds no step, tool call or reply with code")
-    head = text.read(BLOCK_SIZE)
-    for _ in range(3):  # Long lines too must show their pattern.
-        head += text.readline(MAX_RECORD_SIZE) if head.count("\n") < 3 or not head.endswith("\n") else ""
-        if not head.endswith("\n"):
-            break
-    if not _is_jsonl(head):
-        yield from read_document(_chained(head, text))
-        return
-    line = 1
-    while head:
-        last = head.rfind("\n") + 1
-        if len(head) - last >= MAX_RECORD_SIZE:
-            head = head[:last]
-            yield Problem(TOO_LARGE, line + head.count("\n"))
-            while (rest := text.readline(BLOCK_SIZE)) and not rest.endswith("\n"):
-                pass
-            head += "\n"
-        yield Lines(head, line)
-        line += head.count("\n")
-        head = text.read(BLOCK_SIZE)
-        head += text.readline(MAX_RECORD_SIZE)
-
-
-def _is_jsonl(head: str) -> bool:
-    """The first line is a whole value or, if it is damaged, the next two are. All else is read the slow, sure way."""
-    lines = list(islice(filter(str.strip, io.StringIO(head)), 3))
-    if len(lines) < 2:
-        return False
-    first, *following = lines
-    return _is_value(first) or (len(following) == 2 and all(map(_is_value, following)))
-
-
-def _is_value(line: str) -> bool:
-    try:
-        return isinstance(json.loads(line), dict | list)
-    except (ValueError, RecursionError):
-        return False
-
-
-def _holds_records(head: str) -> bool:
-    """JSON may follow a title or other output."""
-    found = read_document(io.StringIO(head).read) if _JSON_LINE.search(head) else ()
-    return any(not isinstance(item, Problem) for item in found)
-
-
-def _chained(head: str, text: IO[str]) -> Callable[[int], str]:
-    unread = [head]
-    return lambda size: unread.pop() if unread else text.read(size)
+        yield from read_text(decoded(stream, encoding), head, is_piped=path == STDIN)

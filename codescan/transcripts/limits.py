@@ -9,5 +9,8 @@ MAX_DEPTH = 100
 MAX_HELD_SIZE = 32 * 2**20
 """Roughly the bytes of unfinished runs that a file may hold. Past it, the longest idle are scanned as they are."""
 
+BLOCK_SIZE = 2**18
+"""Characters of JSONL that are read, and handed to a worker, at a time."""
+
 TOO_LARGE = f"the record is larger than {MAX_RECORD_SIZE // 2**20} MiB, and was not read"
 TOO_DEEP = f"the record is nested more than {MAX_DEPTH} levels deep, and was not read"

@@ -134,3 +134,11 @@ Event: TypeAlias = Step | Result | Start | Exchange | Span | Sighting | Setting
 """A part of a run, which means something only beside the others of its `thread`."""
 
 Reading: TypeAlias = Run | Problem | Hint
+Found: TypeAlias = Reading | Event
+
+
+class Lines(Struct, frozen=True):
+    """Whole lines of a JSONL file, which any process can read without the others."""
+
+    text: str
+    line: int

@@ -3,15 +3,13 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 from codescan.transcripts import reprs
 from codescan.transcripts.assembly import assemble, steps_in
 from codescan.transcripts.formats import RecordFormat, format_of
 from codescan.transcripts.limits import MAX_DEPTH, TOO_DEEP
-from codescan.transcripts.model import Event, Exchange, Hint, Json, Problem, Reading, Run, Sighting, Span, Step
-
-Found: TypeAlias = Reading | Event
+from codescan.transcripts.model import Event, Exchange, Found, Hint, Json, Problem, Run, Sighting, Span, Step
 
 PROMPT_KEYS = frozenset({"model_input_messages", "input_messages", "prompt_templates", "raw"})
 """What is under these was sent to a model, and repeats earlier steps."""
@@ -19,6 +17,8 @@ PROMPT_KEYS = frozenset({"model_input_messages", "input_messages", "prompt_templ
 SAVED_AS_TEXT = re.compile(r"""\s*(?:\[\s*\{\s*["']|\[?(?:(?:Task|Action|Planning|SystemPrompt)Step|ChatMessage)\()""")
 _HAS_STEPS = re.compile(r"""code_action|tool_calls|["']role["']|Step\(|span_id""")
 _ANCHOR_LENGTH = 200
+_MAX_MISSES = 20
+"""Each searches the whole record. After that many, its other steps get the line of the last one found."""
 
 
 def read_value(value: object, line: int, text: str = "") -> list[Found]:
@@ -40,6 +40,7 @@ class _Walker:
         self._first_line = self._line = line
         self._text = text
         self._position = 0
+        self._misses = 0
 
     def walk(self, value: object, depth: int) -> list[Found]:
         if depth > MAX_DEPTH:
@@ -90,7 +91,7 @@ class _Walker:
 
     def _locate(self, step: Step) -> None:
         """Records come in the order of the text, so the search goes on from the last one."""
-        found = self._find(*step.anchor) if self._text and step.anchor else -1
+        found = self._find(*step.anchor) if self._text and step.anchor and self._misses < _MAX_MISSES else -1
         if found < 0:
             step.verbatim = False
         elif found >= self._position:
@@ -109,6 +110,7 @@ class _Walker:
                 found = self._text.find(needle, found + 1)
             if found >= 0:
                 return found
+            self._misses += 1
         return -1
 
 

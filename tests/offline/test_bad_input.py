@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from codescan.transcripts import assembly, documents, files
+from codescan.transcripts import assembly, documents, files, texts
 from codescan.transcripts.limits import TOO_DEEP, TOO_LARGE
 from codescan.transcripts.model import Problem, Run
 from tests.offline.samples import FIXTURES, STEPS, code_of, read, write
@@ -22,10 +22,10 @@ def line(code):
 
 @pytest.fixture
 def small_limits(monkeypatch):
-    for module in (documents, files):
+    for module in (documents, texts):
         monkeypatch.setattr(module, "MAX_RECORD_SIZE", 8000)
     monkeypatch.setattr(documents, "_CHUNK", 100)
-    monkeypatch.setattr(files, "BLOCK_SIZE", 100)
+    monkeypatch.setattr(texts, "BLOCK_SIZE", 100)
 
 
 @pytest.mark.parametrize("place", range(3))

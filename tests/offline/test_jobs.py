@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from codescan.batch import pipeline, workers
-from codescan.transcripts import files
+from codescan.transcripts import texts
 from tests.offline.samples import FIXTURES, MESSAGE, STEPS, write
 from tests.support.snapshot import rule, write_snapshot
 
@@ -16,7 +16,7 @@ RUNS = 30
 def inputs(scratch, monkeypatch):
     """With pieces so small that runs cross them."""
     monkeypatch.setattr(pipeline, "SMALL_FILE", 5000)
-    for module in (pipeline, files):
+    for module in (pipeline, texts):
         monkeypatch.setattr(module, "BLOCK_SIZE", 700)
     records = []
     for number in range(RUNS):
