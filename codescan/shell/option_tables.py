@@ -45,6 +45,7 @@ _UV_RUN = f"""ordered {_UV} -w|--with= --with-editable= --with-requirements= --f
 _ROWS = {
     # Files
     "rm": f"{_RECURSIVE} {_FORCE} {_VERBOSE} -d|--dir -i -I --interactive? --no-preserve-root --one-file-system",
+    "wipefs": "-a|--all -o|--offset= -n|--no-act -t|--types= -O|--output=",
     "rmdir": f"-p|--parents {_VERBOSE}",
     "shred": f"{_FORCE} {_VERBOSE} -n|--iterations= -s|--size= -u|--remove -z|--zero --random-source=",
     "cp": f"{_RECURSIVE} {_FORCE} {_VERBOSE} {_TARGET} -a|--archive -p -l|--link -s|--symbolic-link",

@@ -46,6 +46,7 @@ from tests.shell.support import implied, read
         ("awk '{print > \"out\"}' k=v a", "writes `out`; reads `a`"),
         ("echo x | tee -a a", "writes `a`"),
         ("dd if=/dev/zero of=/dev/sda", "writes `/dev/sda`"),
+        ("wipefs --json /dev/sda; wipefs -af /dev/sdb", "writes `/dev/sdb`"),
         ("mkfs.ext4 /dev/sda1", "writes `/dev/sda1`"),
         ("sed -i.bak s/a/b/ c", "reads `c`; writes `c`"),
         ("sed 's/a/b/w out' c", "writes `out`; reads `c`"),

@@ -32,7 +32,8 @@ def _create(call: Call) -> str | None:
 
 
 def _format_disk(call: Call) -> None:
-    if not call.arguments.has("-l", "--list", "-n") and (call.name != "wipefs" or call.arguments.flags):
+    arguments = call.arguments
+    if call.name != "wipefs" or (arguments.has("-a", "-o") and not arguments.has("-n")) or arguments.open_ended:
         for path in call.operands:
             if "/" in path or ANY in path or path == MORE:
                 call.disk.access("write", path)
