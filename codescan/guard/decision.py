@@ -7,6 +7,7 @@ run.settle(Outcome.RAN)
 """
 
 import ast
+import itertools
 import os
 import threading
 import uuid
@@ -49,6 +50,7 @@ class Guard:
         approve: Approver | None = None,
         log: str | os.PathLike[str] | None = None,
         ignore_prose: bool = False,
+        workdir: str | os.PathLike[str] | None = None,
     ) -> None:
         if approve is not None and not callable(approve):
             raise TypeError(f"approve must be a function that takes a finding, not {type(approve).__name__}")
@@ -59,6 +61,7 @@ class Guard:
         self.approve = approve
         self.log = None if log is None else DecisionLog(log)
         self.ignore_prose = ignore_prose
+        self.workdir = None if workdir is None else os.path.abspath(workdir)
         self.always_approved: set[str] = set()
 
     def __deepcopy__(self, memo: dict[int, object]) -> "Guard":
@@ -66,7 +69,7 @@ class Guard:
 
     def start(self, dialect: Dialect | None = None, *, workdir: str | None = None, name: str | None = None) -> "Run":
         """`name` identifies the run in the decision log, and must be unique there."""
-        return Run(self, dialect, os.path.abspath(workdir or os.getcwd()), name or uuid.uuid4().hex)
+        return Run(self, dialect, os.path.abspath(workdir or self.workdir or os.getcwd()), name or uuid.uuid4().hex)
 
 
 class _Case(Struct, kw_only=True):
@@ -94,6 +97,7 @@ class Run:
         self.step = Ledger(0, workdir)
         """The latest step."""
         self._dialect = dialect
+        self._numbers = itertools.count(1)
         self._unsettled = False
         self._lock = threading.RLock()
 
@@ -102,17 +106,19 @@ class Run:
         return Run, (self.guard, self._dialect, self.workdir, uuid.uuid4().hex)
 
     def answer_to(self, guard: Guard) -> None:
-        """Change the settings. Under another policy, what the analysis remembered of earlier steps is lost."""
+        """Change the settings. Under another policy or folder, what the analysis remembered of earlier steps is lost."""
         with self._lock:
             policy = guard.policy or Policy.unresolved_only()
-            if policy.definition != self.engine.policy.definition:
+            workdir = guard.workdir or self.workdir
+            if (policy.definition, workdir) != (self.engine.policy.definition, self.workdir):
+                self.workdir = workdir
                 self.engine = Engine(policy, dialect=self._dialect, workdir=self.workdir)
             self.guard = guard
 
     def check_step(self, code: str, live: LiveState | None = None, sight: Sight | None = None) -> Report:
         """Judge code before any of it runs. Follow it with `settle`."""
         with self._lock:
-            self.step = Ledger(self.step.number + 1, self.workdir)
+            self.step = Ledger(next(self._numbers), self.workdir)
             return self._check(_Case(stage="step", code=code, sight=sight), lambda: self.engine.review(code, live))
 
     def check_tool_call(
@@ -147,7 +153,7 @@ class Run:
             return self.engine.judge([case.call, *inside] if case.call else inside)
 
         with self._lock:
-            self.step = Ledger(self.step.number + 1, self.workdir)
+            self.step = Ledger(next(self._numbers), self.workdir)
             return self._check(case, review)
 
     def check_in_step(self, review: Callable[[Engine], Report], locate: Callable[[], Span | None]) -> Report:
@@ -215,7 +221,7 @@ class Run:
                 "No gate configured: call intutic_clawde.gate.install(Gate(...)) or pass gate=, "
                 'or pass policy="default" to do without one. Refusing to run generated code unguarded.'
             )
-        live = None if gate is None else LiveGate(gate, guard.tool_name, guard.shell_tools, self.workdir)
+        live = None if gate is None else LiveGate(gate, guard.tool_name, guard.shell_tools, self.workdir, guard.policy)
         return live if live and live.enforces else None
 
     def _decide(self, case: _Case, gate: LiveGate | None) -> None:

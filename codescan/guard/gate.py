@@ -9,6 +9,7 @@ from codescan.guard import refusal as refusals
 from codescan.guard.log import Stage
 from codescan.guard.mention import Mention
 from codescan.guard.questions import Examiner, Question
+from codescan.policy import Policy
 from codescan.report import Finding, Verdict
 
 GATE_RULE = "intutic"
@@ -18,12 +19,15 @@ GATE_RULE = "intutic"
 class LiveGate:
     """Like Intutic's executor, it needs no more of a gate than `guard()`. Only a real one's rules can be read."""
 
-    def __init__(self, gate: Gate, code_tool: str, shell_tools: Sequence[str], workdir: str) -> None:
+    def __init__(
+        self, gate: Gate, code_tool: str, shell_tools: Sequence[str], workdir: str, policy: Policy | None
+    ) -> None:
         self._gate = gate
         self._real = isinstance(gate, Gate)
         self._code_tool = code_tool
         self._shell_tools = shell_tools
         self._workdir = workdir
+        self._policy = policy
 
     @property
     def enforces(self) -> bool:
@@ -83,6 +87,7 @@ class LiveGate:
             code_tool=self._code_tool,
             shell_tools=self._shell_tools,
             workdir=self._workdir,
+            policy=self._policy,
         )
 
     def _opaque(self) -> bool:

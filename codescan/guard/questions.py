@@ -14,6 +14,7 @@ from msgspec import Struct, structs
 
 from codescan.effects import Command, Effect, FileAccess, Process, ToolCall
 from codescan.holes import join_argv, show
+from codescan.policy import Policy
 from codescan.report import Verdict
 from codescan.shell import spellings
 
@@ -72,6 +73,7 @@ class Examiner(Struct, frozen=True, kw_only=True):
     code_tool: str = CODE_TOOL
     shell_tools: Sequence[str] = SHELL_TOOLS
     workdir: str
+    policy: Policy | None = None
 
     def questions(self, effect: Effect) -> list[Question]:
         """None for an effect that the gate has no shape for, and several only where several hold rules apply."""
@@ -80,7 +82,7 @@ class Examiner(Struct, frozen=True, kw_only=True):
         if isinstance(effect, FileAccess) and effect.action in _FILE_TOOLS and effect.path not in _NOT_FILES:
             return self._about_change(effect)
         if isinstance(effect, ToolCall):
-            return [self.forecast(effect.name, _shown(dict(effect.arguments)))]
+            return [self.forecast(effect.name, self._input_of(effect))]
         return []
 
     def forecast(self, tool: str, tool_input: dict[str, Any]) -> Question:
@@ -109,6 +111,13 @@ class Examiner(Struct, frozen=True, kw_only=True):
             start = decision.next  # Once a hold is approved, the rules after it apply.
         if self.sop_rules and (rule := soprules.first_match(self.sop_rules, tool, tool_input)):
             yield Objection(f"sop.{rule.id}", _SEVERITIES.get(rule.action, Verdict.DENY), rule.reason)
+
+    def _input_of(self, call: ToolCall) -> dict[str, Any]:
+        """The gate reads any `command` as shell text, so one that the policy knows to be none goes by another name."""
+        signature = self.policy.tool_signature(call.name) if self.policy else None
+        is_data = signature is not None and "command" in signature.inputs and "command" not in signature.roles
+        names = {"command": "command_text"} if is_data and "command_text" not in dict(call.arguments) else {}
+        return {names.get(name, show(name)): _shown(value) for name, value in call.arguments}
 
     def _about_process(self, process: Process) -> list[Question]:
         tools = (self.code_tool, *self.shell_tools)

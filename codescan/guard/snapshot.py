@@ -7,6 +7,7 @@ from intutic_clawde.gate import load_snapshot
 from codescan.effects import Effect, Span
 from codescan.guard.mention import Mention
 from codescan.guard.questions import CODE_TOOL, Examiner, Question
+from codescan.policy import Policy
 from codescan.report import Finding, Report, Verdict
 
 
@@ -14,9 +15,10 @@ class SnapshotJudge:
     """Applies a snapshot's pattern rules. A hold is `ask`, and a shadow rule is `warn`.
 
     The tiers that need a live session or the files of the time are left out: rule records, decide rules and images.
+    `policy` only says what tools do with their arguments.
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], policy: Policy | None = None) -> None:
         path = os.fspath(path)
         try:
             rules = load_snapshot(path=path or os.devnull, evaluates_decide=True, evaluates_rules=True)
@@ -31,7 +33,7 @@ class SnapshotJudge:
                 f"{path}: the snapshot's #digest line is missing or does not match its rules, so a gate would drop "
                 "them all. Any edit does that, a byte order mark too."
             )
-        self._examiner = Examiner(rules=rules, workdir=os.getcwd())
+        self._examiner = Examiner(rules=rules, workdir=os.getcwd(), policy=policy)
         self.rule_ids: tuple[str, ...] = tuple(dict.fromkeys(rule.id for rule in rules.rules))
 
     def findings(self, code: str, report: Report) -> tuple[Finding, ...]:

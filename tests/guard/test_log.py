@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from codescan import Policy
+from codescan.cli import main
 from codescan.guard.log import read_decision
 from tests.support.executors import local, refusal, write_policy
 
@@ -57,6 +58,7 @@ def test_any_text_stays_on_one_line(scratch):
 def test_threads_and_processes_can_share_a_log(scratch):
     program = """
 from concurrent.futures import ThreadPoolExecutor
+from codescan.cli import main
 from codescan.guard.log import Decision, DecisionLog
 line = Decision(time="", run="", step=1, stage="step", outcome="allowed", policy="", workdir="", code="# x\\n" * 3000)
 with ThreadPoolExecutor(4) as pool:
@@ -88,3 +90,13 @@ def test_a_step_that_cannot_be_logged_does_not_run(scratch):
 def test_a_line_that_cannot_be_read_names_the_cause(record, cause):
     with pytest.raises(ValueError, match=cause):
         read_decision(record)
+
+
+def test_the_command_replays_a_log_under_another_policy(scratch, stand_ins, capsys):
+    executor = local(policy="default", log="decisions.jsonl")
+    executor("import os\nos.system('kubectl ' + relay('get'))")
+    executor("os.system('kubectl ' + relay('apply'))")
+    assert main(["scan", "decisions.jsonl"]) == 0
+    capsys.readouterr()
+    assert main(["scan", "decisions.jsonl", "--policy", str(write_policy(scratch)), "--format", "json"]) == 1
+    assert json.loads(capsys.readouterr().out)["summary"]["denied"] == 1

@@ -137,3 +137,22 @@ def test_instructions_change_only_on_request(policy):
 def test_only_an_agent_can_be_protected():
     with pytest.raises(TypeError, match="not LocalPythonExecutor"):
         protect(LocalPythonExecutor([]))
+
+
+def test_a_managed_agent_can_share_its_managers_executor(policy, stand_ins):
+    shared = IntuticPythonExecutor(LocalPythonExecutor(["os"]), policy=policy)
+    child = worker(DONE, name="child", description="Works.", executor=shared)
+    step = "import os\nverb = child('Go.')[:0] + 'apply'\ntry:\n    os.system('kubectl ' + verb)\nexcept:\n    pass"
+    top = worker(step, DONE, managed_agents=[child], executor=shared)
+    top.run("Go.")
+    assert "Earlier lines of this step did run" in errors(top)[0]
+    assert stand_ins.calls == []
+
+
+def test_the_working_folder_can_be_named(scratch):
+    elsewhere = scratch.parent / "elsewhere"
+    elsewhere.mkdir()
+    executor = protect(worker(), policy="strict", workdir=elsewhere).python_executor
+    executor(f"import os\nos.mkdir('{elsewhere}/a')")
+    refusal(executor, "os.mkdir('b')")
+    assert [*scratch.iterdir(), *elsewhere.iterdir()] == [elsewhere / "a"]

@@ -115,3 +115,19 @@ def test_tools_from_before_the_wrapping_are_guarded(step, send, sent, scratch):
         inner("def old(to):\n    return send(to)")
     refusal(IntuticPythonExecutor(inner, policy=write_policy(scratch, matcher=NO_BOSS)), step)
     assert sent == []
+
+
+def test_a_command_argument_that_is_only_data_is_not_read_as_shell(make_gate, scratch):
+    @tool
+    def which(command: str) -> str:
+        """Finds a program.
+
+        Args:
+            command: Its name.
+        """
+        return command
+
+    gate, step = make_gate(rule(" kubectl ")), "which('kube' + 'ctl')"
+    refusal(local(which, gate=gate), step)
+    (scratch / "policy.toml").write_text('version = 1\n[tools.which]\ninputs = ["command"]\n')
+    assert local(which, gate=gate, policy="policy.toml")(step).output == "kubectl"

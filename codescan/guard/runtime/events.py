@@ -50,6 +50,7 @@ _NETWORK_EVENTS = frozenset(
         "urllib.Request",
     }
 )
+_ENDS_OWN_CHILD = (("subprocess", "send_signal"), ("multiprocessing.popen_fork", "_send_signal"))
 _KILL_EVENTS = frozenset({"os.kill", "os.killpg"})
 OTHER_EVENTS = LAUNCH_EVENTS | FORK_EVENTS | _NETWORK_EVENTS | _KILL_EVENTS
 
@@ -87,8 +88,8 @@ def place(frame: FrameType | None) -> tuple[str, str]:
 def effects_of(event: str, args: tuple[Any, ...], frame: FrameType, workdir: str) -> list[Effect]:
     """For any event but those that start a process."""
     if event in _KILL_EVENTS:
-        # Signal 0 only asks whether a process is there, and a Popen may end its own child.
-        return [] if args[1] == 0 or place(frame) == ("subprocess", "send_signal") else [Kill(str(args[0]))]
+        # Signal 0 only asks whether a process is there, and a library may end the child that it started.
+        return [] if args[1] == 0 or place(frame) in _ENDS_OWN_CHILD else [Kill(str(args[0]))]
     if event in _NETWORK_EVENTS:
         return list(_requests(event, args, frame))
     return [
@@ -101,7 +102,7 @@ def effects_of(event: str, args: tuple[Any, ...], frame: FrameType, workdir: str
 def _paths(event: str, args: tuple[Any, ...]) -> Iterator[tuple[FileAction, str]]:
     if event == "open":
         path, _, flags = args
-        if not isinstance(path, int):
+        if not isinstance(path, int) and not os.path.isdir(text(path)):  # A temporary file is opened by its folder.
             if not flags & os.O_WRONLY and not flags & (os.O_TRUNC | os.O_EXCL):
                 yield "read", text(path)
             if flags & _WRITING:

@@ -26,7 +26,7 @@ class _Unset(str):
 
 
 _DEFAULT = _Unset("default")
-_GUARD_SETTINGS = ("policy", "gate", "tool_name", "shell_tools", "approve", "ignore_prose")
+_GUARD_SETTINGS = ("policy", "gate", "tool_name", "shell_tools", "approve", "ignore_prose", "workdir")
 
 
 def protect(
@@ -40,6 +40,7 @@ def protect(
     runtime_check: bool | None = None,
     ignore_prose: bool | None = None,
     shell_tools: Sequence[str] | None = None,
+    workdir: str | os.PathLike[str] | None = None,
 ) -> _Agent:
     """Guard a CodeAgent or a ToolCallingAgent, and its managed agents at any depth. Returns the same agent.
 
@@ -56,6 +57,7 @@ def protect(
         "runtime_check": runtime_check,
         "ignore_prose": ignore_prose,
         "shell_tools": shell_tools,
+        "workdir": workdir,
     }
     given = {name: value for name, value in options.items() if value is not None}
     if policy is not _DEFAULT:

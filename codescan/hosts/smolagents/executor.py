@@ -34,9 +34,10 @@ class IntuticPythonExecutor(PythonExecutor):  # type: ignore[misc]
         runtime_check: With a LocalPythonExecutor, judge what is unresolved on its real value instead of refusing it.
         ignore_prose: Keep comments, and strings that are only printed, from the gate's text match.
         shell_tools: The tool names whose rules in the gate apply to commands, besides `tool_name`.
+        workdir: The agent's working folder. By default, the current directory at its first run.
     """
 
-    _OWN = frozenset({"wrapped", "_guard", "_runtime_check", "_started", "_watch"})
+    _OWN = frozenset({"wrapped", "_guard", "_running", "_runtime_check", "_started", "_watch"})
     _started: Run | None
     _watch: LocalWatch | None
 
@@ -52,6 +53,7 @@ class IntuticPythonExecutor(PythonExecutor):  # type: ignore[misc]
         runtime_check: bool = True,
         ignore_prose: bool = False,
         shell_tools: Sequence[str] = SHELL_TOOLS,
+        workdir: str | os.PathLike[str] | None = None,
     ) -> None:
         if isinstance(wrapped, type) or not callable(wrapped):
             raise TypeError(f"wrapped must be an executor, such as LocalPythonExecutor([]), not {wrapped!r}")
@@ -63,8 +65,10 @@ class IntuticPythonExecutor(PythonExecutor):  # type: ignore[misc]
             approve=approve,
             log=log,
             ignore_prose=ignore_prose,
+            workdir=workdir,
         )
         self._runtime_check = runtime_check
+        self._running = False
         self.wrapped = wrapped
 
     @property
@@ -90,6 +94,15 @@ class IntuticPythonExecutor(PythonExecutor):  # type: ignore[misc]
         if not isinstance(code_action, str):
             raise TypeError(f"a step must be text, not {type(code_action).__name__}")
         run = self._run()
+        outer, nested, self._running = run.step, self._running, True
+        try:
+            return self._step(run, code_action)
+        finally:
+            self._running = nested
+            if nested:  # A managed agent shares this executor, and its manager's step goes on.
+                run.step = outer
+
+    def _step(self, run: Run, code_action: str) -> Any:
         watch = self._watch
         self._forget_output()
         try:
