@@ -106,7 +106,7 @@ class Run:
         return Run, (self.guard, self._dialect, self.workdir, uuid.uuid4().hex)
 
     def answer_to(self, guard: Guard) -> None:
-        """Change the settings. Under another policy or folder, what the analysis remembered of earlier steps is lost."""
+        """Change the settings. Under another policy or folder, the analysis forgets the earlier steps."""
         with self._lock:
             policy = guard.policy or Policy.unresolved_only()
             workdir = guard.workdir or self.workdir
