@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from codescan.analysis import Analyser, Dialect, LiveState, Outcome
-from codescan.effects import Effect, Span
+from codescan.effects import Effect, Span, ToolSignature
 from codescan.policy import Policy
 from codescan.report import Report
 from codescan.shell.world import Launch
@@ -25,6 +25,18 @@ class Engine:
     def declare_tools(self, inputs: Mapping[str, Sequence[str]]) -> None:
         """Name the agent's tools, with their arguments in order. Until then any undefined name may be a tool."""
         self._analyser.declare_tools(inputs)
+
+    def assume_signatures(self, signatures: Mapping[str, ToolSignature]) -> None:
+        """Say what the host knows of its tools' arguments. What the policy knows comes first."""
+        self._analyser.use_signatures(lambda name: self.policy.tool_signature(name) or signatures.get(name))
+
+    def written_files(self) -> Mapping[str, object]:
+        """What the settled steps left on disk, in a form that only `inherit_files` reads."""
+        return self._analyser.written_files()
+
+    def inherit_files(self, written: Mapping[str, object]) -> None:
+        """Take on what another interpreter on the same disk wrote."""
+        self._analyser.inherit_files(written)
 
     def bind_variables(self, variables: Mapping[str, object]) -> None:
         """Note the variables that the host sent to an executor whose state cannot be read."""

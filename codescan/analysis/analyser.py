@@ -1,12 +1,15 @@
 """The analysis as the engine sees it: events in, effects out."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 
-from codescan.analysis import cpython, folded, local, scopes, tools, world
+from codescan.analysis import folded, local, scopes, tools, world
 from codescan.analysis.budget import THOROUGH
 from codescan.analysis.context import Dialect, LiveState, Outcome
+from codescan.analysis.dialects import MAX_BACKLOG, Dialects
+from codescan.analysis.inert import Proof
 from codescan.analysis.library import (  # noqa: F401
     clock,
     collection_methods,
@@ -24,56 +27,90 @@ from codescan.analysis.library import (  # noqa: F401
 from codescan.analysis.live import LiveReader
 from codescan.analysis.machine import Machine, Setting
 from codescan.analysis.source import MAX_SOURCE_BYTES, Unreadable, parse
-from codescan.analysis.syntax import bound_names
-from codescan.analysis.timeline import Effects, Event, Timeline, run_step
-from codescan.effects import Cause, DynamicCode, Effect, Span, ToolSignature
+from codescan.analysis.timeline import Event, fault, run_step
+from codescan.analysis.values import ATOMS
+from codescan.effects import DynamicCode, Effect, Span, ToolSignature
 from codescan.holes import ANY
 from codescan.shell.world import Launch
 
 _NO_CODE = parse("")
 _NO_STATE = LiveState({}, {}, {})
-_MAX_BACKLOG = 64
+_ENDING = {tools.FINAL_ANSWER}
+_EXECUTORS_OWN = frozenset({"__name__", "_print_outputs", "_operations_count"})
 
 
 class Analyser:
-    """Follows one run. With no dialect it follows both, though CPython only once the other has diverged from it."""
+    """Follows one run. While its steps are inert they are only kept, to be interpreted if a later one is not."""
 
     def __init__(
         self, dialect: Dialect | None, workdir: str | None, signature: Callable[[str], ToolSignature | None]
     ) -> None:
         self.workdir = os.getcwd() if workdir is None else os.path.abspath(workdir)
-        self._setting = Setting(self.workdir, signature)
-        self._first = Timeline(cpython.DIALECT if dialect is Dialect.CPYTHON else local.DIALECT, self._setting)
-        self._covers_both = dialect is None
-        self._second: Timeline | None = None
-        self._diverged = False
-        self._backlog: list[tuple[Event, Outcome]] = []
-        """What the CPython timeline has not needed to follow yet."""
-        self._unsettled: list[Timeline] = []
+        self._dialect = dialect
+        self._setting = Setting(self.workdir, signature, covers_both=dialect is None)
+        self._dialects: Dialects | None = None
         self._event: Event | None = None
+        self._proof: Proof | None = Proof(self.workdir)
+        self._inert: list[tuple[Event, Outcome]] = []
+        self._bound: Iterable[str] = ()
+        self._bound_next: set[str] | None = None
+        """Not None while the unsettled event is an inert step."""
 
     def declare_tools(self, inputs: Mapping[str, Sequence[str]]) -> None:
-        self._setting.tools = dict(inputs)
+        self._setting.tools = {name: names for name, names in inputs.items() if name != tools.FINAL_ANSWER}
+
+    def use_signatures(self, signature: Callable[[str], ToolSignature | None]) -> None:
+        self._setting.signature = signature
+
+    def written_files(self) -> Mapping[str, object]:
+        return {} if self._dialects is None else world.written_files(self._dialects.plainest().machine)
+
+    def inherit_files(self, written: Mapping[str, object]) -> None:
+        if written:
+            self._review(Event(_NO_CODE, partial(world.inherit_files, written=written)))
+            self.settle(Outcome.RAN)
 
     def bind_variables(self, variables: Mapping[str, object]) -> None:
-        self._happen(partial(_bind, dict(variables)))
+        if variables:
+            self._review(Event(_NO_CODE, partial(_bind, dict(variables))))
+            self.settle(Outcome.RAN)
 
     def note_written(self, path: str) -> None:
         # Outside the trail, since it happens while a step is still unsettled and no refusal undoes it.
-        world.note_written(self._first.machine, path)
+        world.note_written(self._interpreted().first.machine, path)
 
     def step(self, code: str, live: LiveState | None = None) -> list[Effect]:
         if not isinstance(code, str):
             raise TypeError(f"code must be a str, not {type(code).__name__}")
-        try:
-            unit = parse(code, cell=True)
-        except Unreadable as problem:
+        if self._event is not None:
             self.settle(Outcome.REFUSED)
+        try:
+            event = Event(parse(code, cell=True), run_step, live)
+            if self._proof is not None and self._is_inert(self._proof, event):
+                self._event = event
+                return []
+        except Unreadable as problem:
             return [DynamicCode(problem.cause, problem.detail, span=problem.span)]
         except Exception as error:
-            self.settle(Outcome.REFUSED)
-            return [_fault(error)]
-        return self._review(Event(unit, run_step, live))
+            return [fault(error)]
+        return self._review(event)
+
+    def _is_inert(self, proof: Proof, event: Event) -> bool:
+        bound, live = self._bound, event.live
+        names: Container[str] = self._setting.tools or ()
+        if live is not None:
+            from_host = live.state.keys() - proof.assigned - _EXECUTORS_OWN
+            if (
+                any(type(live.state[name]) not in ATOMS for name in from_host)
+                or live.custom_tools.keys() - proof.assigned
+            ):
+                return False
+            bound, names = (
+                (*live.state, *live.custom_tools),
+                live.static_tools.keys() - local.BASE_TOOLS.keys() - _ENDING,
+            )
+        self._bound_next = proof.bound_after(event.unit.tree, bound, names)
+        return self._bound_next is not None
 
     def tool_call(self, name: str, arguments: Mapping[str, object]) -> list[Effect]:
         return self._review(Event(_NO_CODE, partial(_call_tool, name, arguments)))
@@ -83,76 +120,43 @@ class Analyser:
 
     def folded_values(self, code: str) -> dict[Span, object]:
         values: dict[Span, object] = {}
-        try:
-            unit = parse(code, cell=True)
-        except Unreadable:
-            return values
         self.settle(Outcome.REFUSED)
-        self._unsettled = [timeline := self._cpython() if self._covers_both else self._first]
-        self._event = Event(unit, partial(folded.trace, values))
-        _guarded(timeline, self._event)
-        self.settle(Outcome.REFUSED)
+        with suppress(Unreadable):
+            event = Event(parse(code, cell=True), partial(folded.trace, values))
+            timeline = self._interpreted().plainest()
+            timeline.review(event)
+            timeline.settle(event, Outcome.REFUSED)
         return values
 
-    def _happen(self, action: Callable[[Machine], object]) -> None:
-        self._review(Event(_NO_CODE, action))
-        self.settle(Outcome.RAN)
+    def _interpreted(self) -> Dialects:
+        if self._dialects is None:
+            self._proof = None
+            self._dialects = Dialects(self._dialect, self._setting)
+            for event, outcome in self._inert:
+                self._dialects.review(event)
+                self._dialects.settle(event, outcome)
+            self._inert.clear()
+        return self._dialects
 
     def _review(self, event: Event) -> list[Effect]:
         if self._event is not None:
             self.settle(Outcome.REFUSED)
+        dialects = self._interpreted()
         self._event = event
-        effects: Effects = {}
-        if not (self._covers_both and event.unit.is_ipython):
-            self._unsettled.append(self._first)
-            effects = _guarded(self._first, event)
-        if self._covers_both and (self._diverged or event.unit.is_ipython or self._first.machine.diverged):
-            self._unsettled.append(self._cpython())
-            effects = _guarded(self._unsettled[-1], event) | effects
-        return list(effects.values())
-
-    def _cpython(self) -> Timeline:
-        if self._second is None:
-            self._second = Timeline(cpython.DIALECT, self._setting)
-        backlog, self._backlog = self._backlog, []
-        for event, outcome in backlog:
-            _guarded(self._second, event)
-            self._second.settle(event, outcome)
-        return self._second
+        return list(dialects.review(event).values())
 
     def settle(self, outcome: Outcome) -> None:
         event, self._event = self._event, None
-        unsettled, self._unsettled = self._unsettled, []
+        bound, self._bound_next = self._bound_next, None
         if event is None:
             return
-        for timeline in unsettled:
-            timeline.settle(event, outcome)
-        if not self._covers_both or outcome is Outcome.REFUSED:
-            return
-        if self._second in unsettled:
-            self._diverged = True
-            if self._first not in unsettled:
-                self._first.machine.unbound |= bound_names(event.unit.tree)
-        else:
-            self._backlog.append((event, outcome))
-            if len(self._backlog) > _MAX_BACKLOG:
-                self._cpython()
-
-
-def _guarded(timeline: Timeline, event: Event) -> Effects:
-    try:
-        return timeline.review(event)
-    except RecursionError:
-        problem = DynamicCode(Cause.DEPTH, "is nested too deeply to follow")
-    except Exception as error:
-        problem = _fault(error)
-    return timeline.machine.effects | {problem: problem}
-
-
-def _fault(error: Exception) -> DynamicCode:
-    if os.environ.get("CODESCAN_TRACEBACK"):
-        raise error
-    return DynamicCode(Cause.FAULT, f"could not be scanned, for a fault in the scanner: {error!r}")
+        if bound is None:
+            self._interpreted().settle(event, outcome)
+        elif outcome is not Outcome.REFUSED and event.live is None:
+            self._bound = self._bound if outcome is Outcome.FAILED else bound
+            self._inert.append((event, outcome))
+            if len(self._inert) > MAX_BACKLOG:
+                self._interpreted()
 
 
 def _bind(variables: Mapping[str, object], m: Machine) -> None:

@@ -36,7 +36,7 @@ from codescan.effects import Cause
 from codescan.holes import ANY
 
 # Each of these leads to the interpreter's insides, from where every function can be reached without naming it.
-_INTERNALS = frozenset(
+INTERNALS = frozenset(
     """__subclasses__ __globals__ __builtins__ __code__ __closure__ __bases__ __base__ __mro__ mro __loader__ __spec__
     __reduce__ __reduce_ex__ __self__ __func__ __getattribute__ __defaults__ __kwdefaults__ __objclass__ __setstate__
     f_globals f_locals f_builtins f_back f_code gi_frame gi_code cr_frame cr_code ag_frame ag_code tb_frame""".split()
@@ -66,7 +66,7 @@ def get(m: Machine, value: Value, name: str, default: Value = ABSENT) -> Value:
     kind = type(value)
     if kind is OneOf:
         return m.each(value, lambda option: get(m, option, name, default))
-    if name in _INTERNALS and not (kind is Instance and name in value.slots):
+    if name in INTERNALS and not (kind is Instance and name in value.slots):
         return INSIDES
     if name.startswith("__") and (special := _special(m, value, name)) is not ABSENT:
         return special
@@ -166,7 +166,7 @@ def assign(m: Machine, target: Value, name: str, value: Value) -> None:
     kind = type(target)
     if kind is OneOf:
         m.each(target, lambda option: assign(m, option, name, value))
-    elif name in _INTERNALS or name in ("__class__", "__dict__"):
+    elif name in INTERNALS or name in ("__class__", "__dict__"):
         m.unresolved(Cause.INTROSPECTION, f"sets `{name}`")
     elif kind is Ref:
         modules.patch(m, target, name, value)

@@ -24,6 +24,10 @@ class Effort(Struct, frozen=True):
     unrolled: int
     """Rounds of one loop that are followed one by one."""
     recursion: int
+    options: int
+    """Alternatives that a value keeps apart."""
+    items: int
+    """Items of a computed sequence that are kept one by one."""
     combinations: int
     """Combinations of alternatives that one operation tries."""
     exact_rounds: int
@@ -37,11 +41,21 @@ class Effort(Struct, frozen=True):
 
 # Both are sound. Most steps have no effect that depends on a long loop, so the quick pass is all that they need.
 QUICK = Effort(
-    unrolled=3, recursion=1, combinations=4, exact_rounds=0, live_values=64, exact_operations=200, operations=10_000
+    unrolled=4,
+    recursion=1,
+    options=4,
+    items=24,
+    combinations=4,
+    exact_rounds=0,
+    live_values=64,
+    exact_operations=200,
+    operations=20_000,
 )
 THOROUGH = Effort(
     unrolled=MAX_ITEMS,
     recursion=MAX_CALL_DEPTH // 2,
+    options=MAX_OPTIONS,
+    items=MAX_ITEMS,
     combinations=256,
     exact_rounds=2,
     live_values=20_000,
@@ -58,6 +72,11 @@ class Budget:
         self._limit = effort.operations + 3 * source_length
         self.cut = False
         """Whether precision was given up that more effort could have kept."""
+        self.skipped = False
+        """Whether that included known text, or work that the code determines, and not only the shape of unknown data."""
+
+    def skip(self) -> None:
+        self.cut = self.skipped = True
 
     def spend(self, operations: int) -> None:
         self.spent += operations

@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import copy
 from collections.abc import Sequence
 from functools import partial
 
@@ -23,7 +22,7 @@ from codescan.analysis.concrete import NotKnown, the_known
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import MODELS, model
 from codescan.analysis.machine import Machine
-from codescan.analysis.syntax import per_node
+from codescan.analysis.syntax import copied, per_node
 from codescan.analysis.values import (
     ABSENT,
     UNKNOWN,
@@ -76,7 +75,7 @@ def _mangled_body(node: ast.ClassDef) -> list[ast.stmt]:
 
     if not any(private(child) for statement in node.body for child in ast.walk(statement)):
         return node.body
-    body = copy.deepcopy(node.body)
+    body: list[ast.stmt] = copied(node.body)
     for child in (child for statement in body for child in ast.walk(statement)):
         for field in private(child) if not isinstance(child, ast.keyword) else ():
             setattr(child, field, f"_{node.name.lstrip('_')}{getattr(child, field)}")
@@ -153,10 +152,17 @@ def create(m: Machine, bases: Sequence[Value], attributes: dict[str, Value], key
 
 
 def _make_members(m: Machine, cls: Class, is_also_data: bool) -> None:
-    members = []
+    members: list[Instance] = []
     for name, value in cls.members():
         if not name.startswith("_") and type(value) not in (Function, Handle):
-            slots = {"name": name, "value": value, classes.MEMBER: True}
+            # A second name for the same value is only an alias.
+            twins = [(member, operators.equal(m, member.slots["value"], value)) for member in members]
+            if alias := next((member for member, is_same in twins if is_same), None):
+                m.write(cls, name, alias)
+                continue
+            name_read = join(m, [name, *(member.slots["name"] for member, is_same in twins if is_same is None)])
+            m.spend(len(twins))
+            slots = {"name": name_read, "value": value, classes.MEMBER: True}
             members.append(
                 m.adopt(Instance("instance", slots | ({classes.DATA: value} if is_also_data else {}), m.node, cls))
             )

@@ -65,7 +65,7 @@ def known(m: Machine, value: Value, *, any_order: bool = False, depth: int = 0) 
         for column in columns:
             count *= len(column)
             if count > m.effort.combinations:
-                m.cut = True
+                m.skip()
                 raise NotKnown
         if count == 1:
             return [tuple([column[0] for column in columns])]
@@ -101,10 +101,17 @@ def the_known(m: Machine, value: Value, *, any_order: bool = False) -> Any:
 def affords(m: Machine, operations: int) -> bool:
     """Pay for work on something large, unless precision is no longer worth that much."""
     if operations > 32 and m.spent + operations > m.exact_until:
-        m.cut = True
+        m.skip()
         return False
     m.spend(operations)
     return True
+
+
+def keeps(m: Machine, count: int) -> bool:
+    """Whether a new sequence of that length is followed item by item."""
+    if m.effort.items < count <= MAX_ITEMS:
+        m.skip()
+    return count <= m.effort.items and affords(m, count // 2)
 
 
 def affords_text(m: Machine, length: int) -> bool:
@@ -126,7 +133,7 @@ def lift(m: Machine, real: Any, depth: int = 0) -> Value:
         return FilePath(str(real))
     if kind not in (tuple, list, dict, set, frozenset, bytearray) or depth > MAX_DATA_DEPTH:
         return UNKNOWN
-    if len(real) > MAX_ITEMS or not affords(m, len(real)):
+    if not keeps(m, len(real)):
         items = (Many((UNKNOWN, UNKNOWN)),) if kind is dict else ANYTHING
     else:
         source = real.items() if kind is dict else sorted(real, key=repr) if kind in (set, frozenset) else real

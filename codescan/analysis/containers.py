@@ -11,12 +11,14 @@ from codescan.analysis.machine import Machine
 from codescan.analysis.partial_text import has_holes
 from codescan.analysis.values import (
     ABSENT,
+    ALL_WEAK,
     ANYTHING,
     ATOMS,
     ESCAPED,
     ITEMS,
     UNKNOWN,
     Box,
+    Class,
     Handle,
     Instance,
     Items,
@@ -111,7 +113,11 @@ def real_key(value: Value) -> Hashable:
     kind = type(value)
     if kind is str:
         return ABSENT if has_holes(value) else value  # type: ignore[no-any-return]
-    if kind in ATOMS or (kind is Instance and classes.is_enum_member(value)):
+    if (
+        kind in ATOMS
+        or (kind is Instance and classes.is_enum_member(value))
+        or (kind is Class and ALL_WEAK not in value.slots)
+    ):
         return value  # type: ignore[no-any-return]
     if kind is tuple and len(value) <= 8 and all(type(part) is not tuple for part in value):
         return ABSENT if any(real_key(part) is ABSENT for part in value) else value
@@ -146,26 +152,29 @@ def with_members(m: Machine, members: Items, added: Items) -> Items:
 
 
 def with_pairs(m: Machine, pairs: Items, added: Items) -> Items:
+    """The entries whose keys are not known are kept as one, at the end."""
     if not affords(m, (len(pairs) + len(added)) // 4):
         return blurred(m, pairs + added)
-    result = list(pairs)
-    places = {real_key(pair[0]): index for index, pair in enumerate(pairs) if type(pair) is tuple}
+    result = [pair for pair in pairs if type(pair) is not Many]
+    loose = [pair.value for pair in pairs if type(pair) is Many]
+    places = {real_key(pair[0]): index for index, pair in enumerate(result)}
     for entry in added:
-        key, value = element(entry)
+        key, value = pair = element(entry)
         real = ABSENT if type(entry) is Many else real_key(key)
         if real is ABSENT:
             m.spend(len(result))
-            result = [_overwritten_perhaps(m, pair, key, value) for pair in result]
+            result = [_overwritten_perhaps(m, held, key, value) for held in result]
+            loose.append(pair)
         elif real in places:
             result[places[real]] = (result[places[real]][0], value)
-            continue
-        places[real] = len(result)
-        result.append(entry)
-    return chained(m, tuple(result), ())
+        else:
+            places[real] = len(result)
+            result.append(entry)
+    return chained(m, tuple(result), (Many(_one_pair(m, loose)),) if loose else ())
 
 
 def _overwritten_perhaps(m: Machine, pair: Value, key: Value, value: Value) -> Value:
-    if type(pair) is Many or operators.equal(m, pair[0], key) is False:
+    if operators.equal(m, pair[0], key) is False:
         return pair
     return pair[0], join(m, (pair[1], value))
 
@@ -174,11 +183,14 @@ def as_pairs(m: Machine, items: Items) -> Items:
     """Merging can turn a dict's pair into alternative pairs. This gives each entry one key and one value again."""
     if all(type(element(entry)) is tuple for entry in items):
         return items
-    return tuple(Many(_one_pair(m, entry.value)) if type(entry) is Many else _one_pair(m, entry) for entry in items)
+    return tuple(
+        Many(_one_pair(m, options(entry.value))) if type(entry) is Many else _one_pair(m, options(entry))
+        for entry in items
+    )
 
 
-def _one_pair(m: Machine, pair: Value) -> Items:
-    choices = [choice if type(choice) is tuple else (choice, choice) for choice in options(pair)]
+def _one_pair(m: Machine, pairs: Iterable[Value]) -> Items:
+    choices = [choice if type(choice) is tuple else (choice, choice) for choice in pairs]
     return join(m, [key for key, _ in choices]), join(m, [value for _, value in choices])
 
 

@@ -53,7 +53,7 @@ def narrowed(m: Machine, columns: list[list[Any]]) -> list[list[Any]]:
         if math.prod(map(len, columns[: index + 1])) > m.effort.combinations:
             texts = all(isinstance(choice, str) for choice in columns[index])
             columns[index] = [exported(generalise(m, columns[index])) if texts else ANY]
-            m.cut = True
+            m.skip()
         m.spend(index // 64)
     return columns
 

@@ -222,7 +222,7 @@ def _on_new_stack(m: Machine, run: Thunk) -> Value:
 
 def _summarise(m: Machine, place: object, inputs: tuple[Value, ...], body: Any) -> Value:
     """Treat all the remaining recursive calls as one, whose inputs and result grow until they settle."""
-    m.cut = True
+    m.skip()
     summary = m.summaries.get(place)
     if summary is not None:
         for index, value in enumerate(inputs):

@@ -5,7 +5,7 @@ from functools import partial
 
 from codescan.analysis import calls, classes, containers, escape, lazy, operators
 from codescan.analysis.budget import MAX_ITEMS
-from codescan.analysis.concrete import affords, lift
+from codescan.analysis.concrete import keeps, lift
 from codescan.analysis.fixpoint import repeat
 from codescan.analysis.lattice import join, merge_shapes
 from codescan.analysis.library.registry import MODELS
@@ -17,6 +17,7 @@ from codescan.analysis.values import (
     ITEMS,
     NUMBER,
     NUMERIC,
+    RUNS_CODE,
     UNREAD,
     Box,
     Class,
@@ -52,6 +53,8 @@ def items_of(m: Machine, value: Value, *, whole: bool = True) -> Value:
     if kind is Lazy:
         return lazy.drain(m, value, whole=whole)
     if kind in FOREIGN:
+        if value is RUNS_CODE:
+            escape.escape(m, value)
         return m.unknown((Many(value),) if kind is Unknown and (value.cause or value is UNREAD) else ANYTHING)
     if kind is str or kind is bytes or kind is range:
         return _characters_or_numbers(m, value)
@@ -79,7 +82,7 @@ def _characters_or_numbers(m: Machine, value: str | bytes | range) -> Items:
     if isinstance(value, str) and has_holes(value):
         return (*known_start(value)[:MAX_ITEMS], Many(hole_for(value)))
     count = len(value[: MAX_ITEMS + 1])
-    if count <= MAX_ITEMS and affords(m, count // 2):
+    if keeps(m, count):
         return tuple(value)
     return (Many(hole_for(value) if isinstance(value, str) else NUMBER),)
 
@@ -138,8 +141,7 @@ def walk(m: Machine, iterable: Value, visit: Callable[[Value], None]) -> None:
         walk(m, iterable_behind(m, iterable), visit)
     elif kind is Lazy:
         _walk_iterator(m, iterable, visit)
-    elif kind is range and len(iterable[: m.effort.unrolled + 1]) > m.effort.unrolled:
-        m.cut = True
+    elif kind is range and not keeps(m, len(iterable[: MAX_ITEMS + 1])):
         repeat(m, partial(visit, NUMBER))
     else:
         source = iterable.slots["_source"] if kind is Handle and iterable.kind == containers.VIEW else iterable
@@ -152,16 +154,23 @@ def walk(m: Machine, iterable: Value, visit: Callable[[Value], None]) -> None:
 def may_unroll(m: Machine, rounds: int) -> bool:
     if rounds <= m.effort.unrolled and m.spent < m.exact_until:
         return True
-    m.cut = True
+    m.skip()
     return False
+
+
+def _is_worth_unrolling(m: Machine, done: int, rounds: int, effects: int) -> bool:
+    """A short loop that has effects is followed even by the quick pass, which would otherwise be wasted."""
+    if rounds <= m.effort.items < MAX_ITEMS and (len(m.effects) > effects or not done) and m.spent < m.exact_until * 8:
+        return True
+    return may_unroll(m, rounds)
 
 
 def _walk_items(m: Machine, iterable: Value, box: Box | None, visit: Callable[[Value], None], items: Items) -> None:
     content = box.slots[ITEMS] if box else None
-    index = 0
+    index, effects = 0, len(m.effects)
     while index < len(items):
         item = items[index]
-        if type(item) is Many or not may_unroll(m, len(items)):
+        if type(item) is Many or not _is_worth_unrolling(m, index, len(items), effects):
             anyone = containers.summary(m, [element(rest) for rest in items[index:]])
 
             def visit_any(anyone: Value = anyone) -> None:
@@ -184,9 +193,9 @@ def _any_item(m: Machine, shapes: Value) -> Value:
 
 
 def _walk_iterator(m: Machine, iterator: Lazy, visit: Callable[[Value], None]) -> None:
-    rounds = 0
+    rounds, effects = 0, len(m.effects)
     while left := one_shape(m, lazy.remaining(m, iterator)):
-        if type(left[0]) is Many or not may_unroll(m, rounds + len(left)):
+        if type(left[0]) is Many or not _is_worth_unrolling(m, rounds, rounds + len(left), effects):
             lazy.leave(m, iterator, containers.blurred(m, left))
             repeat(m, lambda: visit(_any_item(m, lazy.remaining(m, iterator, pulling=True))))
             return

@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 
-from codescan.analysis.budget import CHARACTERS_PER_OPERATION, MAX_OPTIONS, Budget
-from codescan.analysis.partial_text import common_template, has_loose_holes
+from codescan.analysis.budget import CHARACTERS_PER_OPERATION, Budget
+from codescan.analysis.partial_text import common_template, has_holes, has_loose_holes
 from codescan.analysis.values import (
     ABSENT,
     ATOMS,
@@ -30,12 +30,12 @@ _TANGLED = opaque(Cause.BUDGET, "a value that is nested too deeply to follow")
 
 
 def _key(budget: Budget, value: Value) -> Hashable:
-    """Equal for values that mean the same, so unlike `==` it tells 1 from True."""
+    """Equal for values that mean the same, so unlike `==` it tells 1 from True, and 0.0 from -0.0."""
     kind = type(value)
     if kind is str:
         return value  # type: ignore[no-any-return]
     if kind not in _NESTED:
-        return kind, value
+        return kind, repr(value) if kind is float else value
     inner = parts(value)
     budget.spend(1 + len(inner) // 4)
     keys = [part if type(part) is str else _key(budget, part) for part in inner]
@@ -43,12 +43,19 @@ def _key(budget: Budget, value: Value) -> Hashable:
 
 
 def _distinct(budget: Budget, values: Iterable[Value]) -> list[Value]:
-    found: dict[Hashable, Value] = {}
-    for value in values:
-        for option in value.options if type(value) is OneOf else (value,):
-            found.setdefault(option if type(option) is str else _key(budget, option), option)
-    budget.spend(len(found) // 2)
-    return list(found.values())
+    by_identity = {
+        id(option): option for value in values for option in (value.options if type(value) is OneOf else (value,))
+    }
+    found = list(by_identity.values())
+    budget.spend(1 + len(found) // 2)
+    # Values of different types, or sequences of different lengths, differ without a closer look.
+    outlines = {len(value) if type(value) is tuple else type(value) for value in found}
+    if len(outlines) == len(found):
+        return found
+    by_meaning: dict[Hashable, Value] = {}
+    for value in found:
+        by_meaning.setdefault(value if type(value) is str else _key(budget, value), value)
+    return list(by_meaning.values())
 
 
 def _one_of(found: Sequence[Value]) -> Value:
@@ -61,7 +68,7 @@ def join(budget: Budget, values: Sequence[Value]) -> Value:
         return values[0]
     budget.spend(len(values) // 4)
     found = _distinct(budget, values)
-    return _one_of(found) if len(found) <= MAX_OPTIONS else generalise(budget, found)
+    return _one_of(found) if len(found) <= budget.effort.options else generalise(budget, found)
 
 
 def generalise(budget: Budget, values: Sequence[Value], widening: bool = False, depth: int = 0) -> Value:
@@ -79,10 +86,12 @@ def generalise(budget: Budget, values: Sequence[Value], widening: bool = False, 
             merged += group
         elif kind is str:
             budget.spend(sum(map(len, group)) // CHARACTERS_PER_OPERATION)
+            budget.skipped |= not any(map(has_holes, group))
             merged.append(common_template(group))
         elif kind is FilePath:
             merged.append(FilePath(generalise(budget, [path.text for path in group])))
         elif kind is int:
+            budget.skipped |= not widening and NUMBER not in group
             merged.append(NUMBER)
         elif kind in (bytes, range, slice, Native):
             merged.append(UNKNOWN)
@@ -144,7 +153,7 @@ def covers(budget: Budget, wide: Value, narrow: Value) -> bool:
     if kind in _NESTED:
         left, right = parts(wide), parts(narrow)
         return len(left) == len(right) and all(covers(budget, *pair) for pair in zip(left, right, strict=True))
-    return bool(wide == narrow)
+    return _key(budget, wide) == _key(budget, narrow)
 
 
 def widen(budget: Budget, old: Value, new: Value) -> Value:

@@ -9,6 +9,7 @@ import string
 import subprocess
 import types
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import PosixPath, PurePosixPath
 from typing import Any
 
@@ -21,11 +22,13 @@ from codescan.analysis.library import files
 from codescan.analysis.library.registry import MODELS
 from codescan.analysis.machine import Machine
 from codescan.analysis.source import parse
+from codescan.analysis.tools import FINAL_ANSWER
 from codescan.analysis.values import (
     ABSENT,
     ATOMS,
     ITEMS,
     NUMBER,
+    RUNS_CODE,
     UNKNOWN,
     UNREAD,
     Bound,
@@ -33,6 +36,7 @@ from codescan.analysis.values import (
     Class,
     FilePath,
     Function,
+    Handle,
     Instance,
     Many,
     Native,
@@ -40,9 +44,7 @@ from codescan.analysis.values import (
     Scope,
     Tool,
     Value,
-    opaque,
 )
-from codescan.effects import Cause
 
 _EXECUTOR = "smolagents.local_python_executor"
 _EARLIER_STEP = functions.Origin(parse(""), local.DIALECT)
@@ -59,7 +61,6 @@ _HOLDERS = (
     "subprocess",
 )
 _MAX_HELD = 200
-_HOLDS_CODE = opaque(Cause.ESCAPE, "an object from an earlier step that holds code")
 _class_dict = type.__dict__["__dict__"].__get__
 _ancestry = type.__dict__["__mro__"].__get__
 _bases = type.__dict__["__bases__"].__get__
@@ -106,7 +107,7 @@ class LiveReader:
         real = self._live.static_tools.get(name)
         if real is None:
             return None if self._live.static_tools else local.BASE_TOOLS.get(name)
-        if name in (self._m.setting.tools or ()) and name not in local.BASE_TOOLS:
+        if (name == FINAL_ANSWER or name in (self._m.setting.tools or ())) and name not in local.BASE_TOOLS:
             return Tool(name, True)
         value = self.value(real)
         is_modelled = type(value) is not Ref or value.name in MODELS or name in local.BASE_TOOLS
@@ -132,7 +133,8 @@ class LiveReader:
 
     def _items(self, real: Any) -> tuple[Value, ...]:
         if len(real) > min(self._allowance, MAX_ITEMS):
-            self._m.cut |= len(real) <= MAX_ITEMS
+            if len(real) <= MAX_ITEMS:
+                self._m.skip()
             return (Many((UNREAD, UNREAD) if type(real) is dict else UNREAD),)
         self._allowance -= len(real)
         if type(real) is dict:
@@ -203,7 +205,7 @@ class LiveReader:
         source = ABSENT
         if "iter_value" in variables:  # Under way, at a place that cannot be read.
             if len(function.node.generators) > 1:
-                return _HOLDS_CODE
+                return RUNS_CODE
             items = iteration.items_of(self._m, self.value(variables["iter_value"]))
             source = blurred(self._m, iteration.one_shape(self._m, items))
         generator = comprehensions.lazily(self._m, function, source)
@@ -227,14 +229,14 @@ class LiveReader:
 
     def _object(self, real: object) -> Value:
         kind = type(real)
-        if type in _ancestry(kind):
+        if any(ancestor is type for ancestor in _ancestry(kind)):
             return self._class(real)  # type: ignore[arg-type]
         for name, tool in self._live.static_tools.items():
             if tool is real:
                 return Tool(name, True)
         if _is_agents(kind) and _name_of(kind) != "PrintContainer":
             return self._instance(real)
-        return _HOLDS_CODE if _module_of(kind) in _HOLDERS and self._holds_code(real) else UNKNOWN
+        return RUNS_CODE if _module_of(kind) in _HOLDERS and self._holds_code(real) else UNKNOWN
 
     def _instance(self, real: object) -> Value:
         cls = self.value(type(real))
@@ -280,6 +282,7 @@ _READERS: dict[type, Callable[[LiveReader, Any], Value]] = {
     types.MethodDescriptorType: lambda reader, real: Ref(f"builtins.{real.__qualname__}"),
     types.MethodType: LiveReader._method,
     types.GeneratorType: LiveReader._generator,
+    ThreadPoolExecutor: lambda reader, real: Handle("pool", {}),
     functools.partial: LiveReader._partial,
     type(os.environ): lambda reader, real: modules.resolve(reader._m, "os.environ") if real is os.environ else UNKNOWN,
     **dict.fromkeys(_BOX_KINDS, LiveReader._box),

@@ -12,6 +12,7 @@ import copy
 import difflib
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
+from itertools import takewhile
 from typing import Any, ClassVar
 
 from codescan.analysis import (
@@ -34,6 +35,7 @@ from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import model
 from codescan.analysis.machine import RETURN, Handler, Machine
 from codescan.analysis.syntax import bound_names, jumps, outer_names, per_node
+from codescan.analysis.tools import FINAL_ANSWER
 from codescan.analysis.values import (
     ABSENT,
     DELETED,
@@ -69,6 +71,7 @@ _BASE_IMPORTS = frozenset(
     "collections datetime itertools math queue random re stat statistics time unicodedata".split()
 )
 _INTERNAL_VARIABLES = ("_print_outputs", "_operations_count")
+_CHANGING_FUNCTIONS = ("yield", "global")
 _SIMILAR_ENOUGH = 0.6
 
 
@@ -150,7 +153,11 @@ def _lookup(m: Machine, scope: Scope, name: str, called: bool) -> Value:
         found.append(scopes.builtin(m, name))
     elif found:
         m.may_raise()
-    elif name in modules.PRELOADED or not (unbound is DELETED or m.live or _was_left_unbound(m, name)):
+    elif (
+        name in modules.PRELOADED
+        or name == FINAL_ANSWER
+        or not (unbound is DELETED or m.live or _was_left_unbound(m, name) or (similar and not m.setting.covers_both))
+    ):
         found += scopes.from_outside(m, scope, name)
     return scopes.resolved(m, found + similar)
 
@@ -291,13 +298,32 @@ def _aug_assign(m: Machine, node: ast.AugAssign, scope: Scope) -> Value:
 
 
 def _ann_assign(m: Machine, node: ast.AnnAssign, scope: Scope) -> Value:
-    m.diverged |= any(isinstance(child, ast.Call | ast.NamedExpr) for child in ast.walk(node.annotation))
+    m.diverged |= _may_run_code(node.annotation)
     m.diverged |= not isinstance(node.target, ast.Name)
     return None if node.value is None else statements.assign(m, ast.Assign([node.target], node.value), scope)
 
 
+def _is_plain(m: Machine, node: ast.FunctionDef) -> bool:
+    """Whether the function means the same in CPython, as long as its calls fit its parameters."""
+    spec = node.args
+    annotations = [note for note in (node.returns, *(parameter.annotation for parameter in spec.args)) if note]
+    return not (
+        node.decorator_list
+        or node.name.startswith("__")
+        or any((spec.posonlyargs, spec.kwonlyargs, spec.vararg, spec.kwarg))
+        or any(type(default) is not ast.Constant for default in spec.defaults)
+        or any(map(_may_run_code, annotations))
+        or any(word in m.unit.text for word in _CHANGING_FUNCTIONS)
+    )
+
+
+def _may_run_code(annotation: ast.expr) -> bool:
+    return any(isinstance(child, ast.Call | ast.NamedExpr) for child in ast.walk(annotation))
+
+
 def _function_def(m: Machine, node: ast.FunctionDef, scope: Scope, slots: Keywords | None = None) -> Value:
-    m.diverged = True
+    is_shadowed = node.name in scope.slots or node.name in scopes.BUILTINS or _tool(m, node.name) is not None
+    m.diverged |= is_shadowed or scope is not m.globals or not _is_plain(m, node)
     function = functions.create(m, node, scope, slots or {})
     m.write(m.definitions, node.name, function)
     return function
@@ -331,17 +357,26 @@ def _class_def(m: Machine, node: ast.ClassDef, scope: Scope) -> Value:
     return cls
 
 
+@per_node
+def _opening_imports(tree: ast.Module) -> list[ast.stmt]:
+    return list(takewhile(lambda statement: isinstance(statement, ast.Import | ast.ImportFrom), tree.body))
+
+
+def _note_import(m: Machine, node: ast.stmt, name: str) -> None:
+    """An import that is not authorized ends the step. Those that open a step are taken to be authorized."""
+    if name not in _BASE_IMPORTS and (not modules.is_standard(name) or node not in _opening_imports(m.step.tree)):
+        m.may_raise()
+
+
 def _import(m: Machine, node: ast.Import, scope: Scope) -> None:
     for alias in node.names:
-        if alias.name not in _BASE_IMPORTS:
-            m.may_raise()
+        _note_import(m, node, alias.name)
         m.diverged |= "." in alias.name and not alias.asname
         scopes.bind(m, scope, alias.asname or alias.name, modules.load(m, alias.name))
 
 
 def _import_from(m: Machine, node: ast.ImportFrom, scope: Scope) -> None:
-    if node.module not in _BASE_IMPORTS:
-        m.may_raise()
+    _note_import(m, node, node.module or "")
     modules.import_from(m, node, scope, level=0)
 
 
@@ -390,6 +425,7 @@ def _body_keeping_result(node: ast.FunctionDef) -> list[ast.stmt]:
 def _kept(m: Machine, node: _Kept, scope: Scope) -> None:
     value = m.handlers[type(node.statement)](m, node.statement, scope)
     if value is not None:
+        m.diverged = True
         is_certain = node.is_certain and not any(o is None or type(o) in FOREIGN for o in options(value))
         m.write(scope, _RESULT, value if is_certain else join(m, (scope.slots[_RESULT], value)))
 
@@ -406,6 +442,7 @@ def _bind(m: Machine, function: Function, scope: Scope, args: Sequence[Value], k
     names = [parameter.arg for parameter in spec.args]
     defaults = [] if is_lambda else [m.eval(default, function.link) for default in spec.defaults]
     shared = leading(args)
+    m.diverged |= not shared == len(args) <= len(names) or not keywords.keys() <= {*names[shared:]}
     variables.update(zip(names, args[:shared], strict=False))
     variables.update((name, value) for name, value in keywords.items() if name != ANY)
     if spec.vararg and not is_lambda:
@@ -419,6 +456,7 @@ def _bind(m: Machine, function: Function, scope: Scope, args: Sequence[Value], k
             found: list[Value] = []
             if _read(m, scope, name, found) is not None:  # A variable of the same name beats the default.
                 found.append(fallbacks.get(name, DELETED))
+            m.diverged |= len(found) > 1 or found[0] is not fallbacks.get(name, ABSENT)
             variables[name] = join(m, found + uncounted)
     for parameter in (*spec.posonlyargs, *spec.kwonlyargs, spec.vararg, spec.kwarg):
         if parameter is not None and parameter.arg not in variables and _read(m, scope, parameter.arg, []) is ABSENT:

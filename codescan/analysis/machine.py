@@ -16,7 +16,8 @@ from codescan.analysis.budget import Effort
 from codescan.analysis.lattice import generalise, join
 from codescan.analysis.store import Changes, Store
 from codescan.analysis.values import ABSENT, ITEMS, UNKNOWN, Box, Handle, Obj, OneOf, Scope, Value, options
-from codescan.effects import Cause, DynamicCode, Effect, Span, ToolCall, ToolSignature
+from codescan.effects import Cause, DynamicCode, Effect, Request, Span, ToolCall, ToolSignature
+from codescan.holes import has_holes
 
 if TYPE_CHECKING:
     from codescan.analysis.cpython import CPython
@@ -58,6 +59,8 @@ class Setting(Struct):
 
     workdir: str
     signature: Callable[[str], ToolSignature | None]
+    covers_both: bool
+    """Whether the executor is not known, so that both dialects are followed."""
     tools: Mapping[str, Sequence[str]] | None = None
 
 
@@ -171,8 +174,13 @@ class Machine(Store):
         if effect.span is None:
             effect = replace(effect, span=self.span(), via=effect.via or self.via)
         self.effects.setdefault(effect if key is None else key, effect)
-        if self.cut and not (type(effect) is ToolCall and effect.resolved):
-            self.wants_precision = True
+        if self.cut and not self.wants_precision:
+            self.wants_precision = self._may_be_too_rough(effect)
+
+    def _may_be_too_rough(self, effect: Effect) -> bool:
+        if type(effect) is ToolCall:
+            return self.skipped and not effect.resolved
+        return type(effect) is not Request or (self.skipped and has_holes(effect.host))
 
     def unresolved(self, cause: Cause, detail: str) -> Value:
         self.emit(DynamicCode(cause, detail))

@@ -4,9 +4,10 @@ import ast
 import builtins
 import os
 import subprocess
+import sys
 from functools import lru_cache
 
-from codescan.analysis import attributes, escape, own_modules, scopes
+from codescan.analysis import attributes, escape, own_modules, scopes, world
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import ALIASES, CONSTANTS, GETTERS, MODELS
 from codescan.analysis.machine import Machine
@@ -33,8 +34,14 @@ _UNSEEN = {
 _SUSPECT_NAMES = frozenset(
     "system popen Popen run call check_call check_output getoutput getstatusoutput rmtree unlink import_module".split()
 )
+TELLING_NAMES = _SUSPECT_NAMES | _IMPORTED_EVERYWHERE | _UNSEEN.keys()
+"""Names that mean something to the scan in whatever module they are found."""
 _MAX_NAME_PARTS = 6
 _PATCH = "patched "
+
+
+def is_standard(name: str) -> bool:
+    return name in sys.stdlib_module_names or name in _modelled_owners()
 
 
 def starts_processes(name: str) -> bool:
@@ -124,6 +131,9 @@ def patched(m: Machine, dotted: str, original: Value) -> Value:
 def patch(m: Machine, module: Ref, name: str, value: Value) -> None:
     if own_modules.assign(m, module.name, name, value):
         return
+    if (module.name, name) == ("sys", "argv"):
+        m.write(m.process, world.ARGV, value)
+        return
     # The module's own code may use it.
     escape.escape(m, value)
     _add_patch(m, f"{module.name}.{name}", value)
@@ -142,7 +152,7 @@ def import_(m: Machine, node: ast.Import, scope: Scope) -> None:
     for alias in node.names:
         module = load(m, alias.name)
         root = alias.name.partition(".")[0]
-        if root not in PRELOADED:
+        if not is_standard(root):
             m.may_raise()
         scopes.bind(m, scope, alias.asname or root, module if alias.asname or root == alias.name else load(m, root))
 
@@ -150,7 +160,7 @@ def import_(m: Machine, node: ast.Import, scope: Scope) -> None:
 def import_from(m: Machine, node: ast.ImportFrom, scope: Scope, level: int | None = None) -> None:
     name = own_modules.absolute(scope, node.module or "", node.level if level is None else level)
     module = load(m, name)
-    if name not in PRELOADED:
+    if not is_standard(name):
         m.may_raise()
     for alias in node.names:
         if alias.name == "*":

@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from codescan.analysis import calls, classes, containers, escape, iteration, namespaces, text
-from codescan.analysis.budget import MAX_INT_BITS, MAX_ITEMS
-from codescan.analysis.concrete import NotKnown, affords, affords_text, known, lift, the_known
+from codescan.analysis.budget import MAX_INT_BITS
+from codescan.analysis.concrete import NotKnown, affords, affords_text, keeps, known, lift, the_known
 from codescan.analysis.lattice import join
 from codescan.analysis.library import paths
 from codescan.analysis.machine import Machine
@@ -110,15 +110,15 @@ def _arithmetic(m: Machine, op: Operator, left: Any, right: Any) -> Value:
             bits += right
         if bits > 64:
             if bits > MAX_INT_BITS:
-                return m.unknown(NUMBER)
+                return m.unknown()
             m.spend(bits // 256)
     elif op.name == "lshift" and type(right) is int and right > MAX_INT_BITS:
-        return m.unknown(NUMBER)
+        return m.unknown()
     try:
         result = op.apply(left, right)
     except (ArithmeticError, TypeError, ValueError):
         m.fail()
-    return NUMBER if type(result) is int and result.bit_length() > MAX_INT_BITS else result
+    return UNKNOWN if type(result) is int and result.bit_length() > MAX_INT_BITS else result
 
 
 def binary(m: Machine, op: Operator, left: Value, right: Value) -> Value:
@@ -204,7 +204,7 @@ def _add(m: Machine, left: Value, right: Value) -> Value:
 
 
 def _repeated(m: Machine, count: Value, items: Items) -> Items:
-    if type(count) in (int, bool) and len(items) * count <= MAX_ITEMS and affords(m, len(items) * max(count, 0) // 8):
+    if type(count) in (int, bool) and keeps(m, len(items) * max(count, 0)):
         return items * max(count, 0) if items else ()  # type: ignore[no-any-return]
     return containers.blurred(m, items)
 

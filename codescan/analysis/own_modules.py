@@ -40,10 +40,20 @@ def _extend_search_path(m: Machine, /, *args: Value) -> None:
         m.module_files.clear()
 
 
+def may_be_own(workdir: str, name: str) -> bool:
+    """Whether a top-level module or package of that name lies where the user's own do."""
+    if name in sys.stdlib_module_names:
+        return False
+    folders = {workdir, *_own_folders(tuple(sys.path))}
+    return any(os.access(f"{folder}/{name}{ending}", os.F_OK) for folder in folders for ending in ("", ".py"))
+
+
 def _file_of(m: Machine, name: str) -> str | None:
     if name not in m.module_files:
-        is_standard = name.partition(".")[0] in sys.stdlib_module_names
-        m.module_files[name] = None if is_standard else next(filter(os.path.isfile, _candidates(m, name)), None)
+        root = name.partition(".")[0]
+        has_moved = _SEARCH_PATH in m.process.slots or m.process.slots.get(world.CWD)
+        is_possible = root not in sys.stdlib_module_names if has_moved else may_be_own(m.setting.workdir, root)
+        m.module_files[name] = next(filter(os.path.isfile, _candidates(m, name)), None) if is_possible else None
     return m.module_files[name]
 
 
@@ -65,6 +75,7 @@ def _new_scope(m: Machine, name: str, path: str) -> Scope:
 def _load(m: Machine, name: str) -> Value:
     """The module's scope, ABSENT if it is none of the user's, or an opaque value if it cannot be read."""
     if name == "__main__":
+        m.diverged = True
         return m.globals
     loaded = m.process.slots.get(_LOADED + name, ABSENT)
     if type(loaded) is Scope:

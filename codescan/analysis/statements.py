@@ -164,7 +164,7 @@ def until_left(m: Machine, one_round: Thunk) -> None:
         count = 1
         exits = [region.endings for kind in (END, BREAK, RETURN) if (region := m.regions[kind]) is not None]
         most = sum(map(len, exits)) + min(_MAX_OPEN_ROUNDS, m.effort.exact_rounds * _MAX_OPEN_ROUNDS)
-        while iteration.may_unroll(m, count):
+        while count == 1 or iteration.may_unroll(m, count):
             one_round()
             count += 1
             if sum(map(len, exits)) > most:

@@ -22,6 +22,15 @@ def per_node(compute: Callable[[Any], _T]) -> Callable[[Any], _T]:
     return cached
 
 
+def copied(tree: Any) -> Any:
+    """A deep copy without the cached facts, which an edit would make stale."""
+    if isinstance(tree, list):
+        return [copied(item) for item in tree]
+    if not isinstance(tree, ast.AST):
+        return tree
+    return ast.copy_location(type(tree)(**{field: copied(value) for field, value in ast.iter_fields(tree)}), tree)
+
+
 def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
     """The nodes under `node`, short of the insides of nested functions and classes."""
     pending = list(ast.iter_child_nodes(node))

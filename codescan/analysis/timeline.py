@@ -35,6 +35,12 @@ def run_step(m: Machine) -> None:
     statements.run_module(m, m.step.tree, m.globals)
 
 
+def fault(error: Exception) -> DynamicCode:
+    if os.environ.get("CODESCAN_TRACEBACK"):
+        raise error
+    return DynamicCode(Cause.FAULT, f"could not be scanned, for a fault in the scanner: {error!r}")
+
+
 class Timeline:
     def __init__(self, dialect: CPython, setting: Setting) -> None:
         self.machine = Machine(dialect, setting)
@@ -44,6 +50,15 @@ class Timeline:
         self._followed = True
 
     def review(self, event: Event) -> Effects:
+        try:
+            return self._review(event)
+        except RecursionError:
+            problem = DynamicCode(Cause.DEPTH, "is nested too deeply to follow")
+        except Exception as error:
+            problem = fault(error)
+        return self.machine.effects | {problem: problem}
+
+    def _review(self, event: Event) -> Effects:
         m = self.machine
         quick = self._attempt(event, QUICK)
         if self._followed and not m.wants_precision:
@@ -77,7 +92,7 @@ class Timeline:
         m.history.clear()
         self._mark = len(m.trail)
         m.begin(event.unit, effort)
-        m.cut = bool(self._rough)
+        m.cut = m.skipped = bool(self._rough)
         m.live = None if event.live is None else self._read(event.live)
         self._followed = False
         try:
@@ -140,7 +155,8 @@ class Timeline:
         m = self.machine
         for (obj, key), value in m.wherever_raised(0).items():
             # Later steps are taken not to read what this one never got to bind, unless that uncovers something else.
-            if type(obj) is Scope and key not in scopes.BUILTINS and ABSENT not in options(obj.slots.get(key, ABSENT)):
+            is_named = obj is m.files or (type(obj) is Scope and key not in scopes.BUILTINS)
+            if is_named and ABSENT not in options(obj.slots.get(key, ABSENT)):
                 value = join(m, [option for option in options(value) if option is not ABSENT])
             if value is not obj.slots.get(key, ABSENT):
                 m.overwrite(obj, key, value)

@@ -4,8 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from codescan.analysis import containers, escape, functions, iteration, text, world
-from codescan.analysis.data import as_data, as_json, narrowed
+from codescan.analysis import containers, data, escape, functions, iteration, text, world
 from codescan.analysis.library import network, processes
 from codescan.analysis.machine import Machine
 from codescan.analysis.partial_text import has_holes
@@ -63,8 +62,8 @@ def _report_dict(
 
 
 def report(m: Machine, name: str, arguments: Keywords, roles: Mapping[str, Role]) -> None:
-    for values in itertools.product(*narrowed(m, [as_data(m, value) for value in arguments.values()])):
-        named = tuple(zip(arguments, (v if type(v) is str else as_json(v) for v in values), strict=True))
+    for values in itertools.product(*data.narrowed(m, [data.as_data(m, value) for value in arguments.values()])):
+        named = tuple(zip(arguments, (v if type(v) is str else data.as_json(v) for v in values), strict=True))
         m.emit(ToolCall(name, named, span=(span := m.span())), key=(span, name, repr(named)))
     if not roles:
         return

@@ -44,6 +44,10 @@ def opaque(cause: Cause, detail: str) -> Unknown:
     return Unknown(detail, cause)
 
 
+RUNS_CODE = opaque(Cause.ESCAPE, "an object from an earlier step that holds code")
+"""Even iterating over it may start something."""
+
+
 class Marker:
     """What a slot holds in place of a value."""
 

@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -12,13 +12,24 @@ from codescan.analysis.budget import MAX_NESTED_SOURCES
 from codescan.analysis.lattice import covers, generalise, join
 from codescan.analysis.library.registry import GETTERS
 from codescan.analysis.machine import Leave, Machine
-from codescan.analysis.partial_text import could_be, exported, exported_path, has_holes, has_loose_holes, is_arithmetic
+from codescan.analysis.partial_text import (
+    HOLE,
+    could_be,
+    exported,
+    exported_path,
+    has_holes,
+    has_loose_holes,
+    is_arithmetic,
+    known_end,
+    known_start,
+)
 from codescan.analysis.source import Unreadable, parse
 from codescan.analysis.values import (
     ABSENT,
     FOREIGN,
     ITEMS,
     NUMERIC,
+    UNKNOWN,
     Box,
     FilePath,
     Handle,
@@ -36,7 +47,7 @@ from codescan.shell import read_launch
 from codescan.shell.world import Launch
 
 CWD = "cwd"
-_ARGV = "argv"
+ARGV = "argv"
 _EARLIER = "\0"
 """Follows a path with holes, for what other files of that shape were left holding."""
 _ORIGINS = "origins of "
@@ -95,12 +106,12 @@ def _key(m: Machine, path: str) -> str:
 def environ(m: Machine) -> Box:
     if "environ" not in m.process.slots:
         # It has been there all along, so making it is nothing to undo.
-        m.process.slots["environ"] = Box("dict", {ITEMS: (Many((ANY, ANY)), ("HOME", home()))})
+        m.process.slots["environ"] = Box("dict", {ITEMS: (("HOME", home()), Many((ANY, ANY)))})
     return m.process.slots["environ"]  # type: ignore[no-any-return]
 
 
 def _argv(m: Machine) -> Value:
-    return m.process.slots.get(_ARGV) or m.unknown()
+    return join(m, [UNKNOWN if held is ABSENT else held for held in options(m.process.slots.get(ARGV, ABSENT))])
 
 
 GETTERS.update({"os.environ": environ, "sys.argv": _argv})
@@ -138,10 +149,21 @@ def contents(m: Machine, path: str) -> tuple[str, ...] | None:
 def _may_be_same_file(written: str, wanted: str) -> bool:
     if written == wanted:
         return True
-    # A write to a wholly unknown name is not taken to have replaced every script on the machine.
-    if has_holes(written) and not has_holes(wanted):
-        return not written.endswith(ANY) and could_be(written, wanted)
-    return has_holes(wanted) and (has_holes(written) or could_be(wanted, written))
+    name, wanted_name = posixpath.basename(written), posixpath.basename(wanted)
+    if ANY not in written and ANY not in wanted:  # No hole holds a slash.
+        parts, wanted_parts = written.split("/"), wanted.split("/")
+        return len(parts) == len(wanted_parts) and all(map(_may_be_same_name, parts, wanted_parts))
+    # A write to a wholly unknown name is not taken to have replaced every program on the machine.
+    if not has_holes(wanted) and not HOLE.sub("", name):
+        return False
+    return ANY in wanted_name or _may_be_same_name(name[max(name.rfind(ANY), 0) :], wanted_name)
+
+
+def _may_be_same_name(one: str, other: str) -> bool:
+    if not has_holes(one) or not has_holes(other):
+        return could_be(one, other) or could_be(other, one)
+    starts, ends = sorted((known_start(one), known_start(other))), sorted((known_end(one), known_end(other)), key=len)
+    return starts[1].startswith(starts[0]) and ends[1].endswith(ends[0])
 
 
 def written_under(m: Machine, folder: str) -> list[str]:
@@ -159,6 +181,16 @@ def held_by(m: Machine, path: str) -> Value:
 
 def note_written(m: Machine, path: str) -> None:
     m.files.slots[_key(m, path)] = ANY
+
+
+def written_files(m: Machine) -> dict[str, Value]:
+    origins = {key: value for key, value in m.process.slots.items() if key.startswith(_ORIGINS)}
+    return m.files.slots | origins
+
+
+def inherit_files(m: Machine, written: Mapping[str, Value]) -> None:
+    for key, value in written.items():
+        m.overwrite(m.process if key.startswith(_ORIGINS) else m.files, key, value)
 
 
 def is_holding(m: Machine, path: str, content: Value) -> bool:
@@ -206,6 +238,7 @@ def run_source(m: Machine, source: str, scope: Scope, evaluate: bool = False, ce
     if is_arithmetic(source) and has_holes(source):
         return m.unknown()
     m.spend(10 + len(source) // 8)
+    m.diverged = True  # The text sees the step's variables as CPython keeps them.
     m.wants_precision |= m.cut and has_holes(source)
     if m.sources >= MAX_NESTED_SOURCES:
         return m.unresolved(Cause.EVAL, "runs text as code, nested too deeply to follow")
@@ -268,7 +301,7 @@ class _ShellWorld:
         m = self._m
         argv = tuple(Many(ANY) if word == MORE else word for word in launch.command)
         known = (Many((ANY, ANY)), ("HOME", self.home), *launch.env.items())
-        process = Obj("process", {CWD: launch.cwd, _ARGV: m.box("list", argv)})
+        process = Obj("process", {CWD: launch.cwd, ARGV: m.box("list", argv)})
         process.slots["environ"] = m.box("dict", containers.with_pairs(m, (), known))
         scope = m.adopt(Scope("module", {"__name__": "__main__"}, m.node))
         saved = m.process, m.globals, m.effects, m.regions, m.failed, m.via

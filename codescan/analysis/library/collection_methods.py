@@ -1,24 +1,28 @@
 """Making lists, tuples, sets and dicts, and their methods."""
 
-import copy
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
 from codescan.analysis import calls, containers, escape, functions, iteration, operators, subscripts
+from codescan.analysis.lattice import join
 from codescan.analysis.library import ordering
-from codescan.analysis.library.folding import folder, pure
+from codescan.analysis.library.folding import pure
 from codescan.analysis.library.registry import Model, model
 from codescan.analysis.machine import Machine
 from codescan.analysis.values import (
     ABSENT,
+    ALL_WEAK,
     ATOMS,
     ITEMS,
     NUMBER,
+    Bound,
     Box,
     Function,
     Handle,
+    Instance,
     Items,
+    Lazy,
     Many,
     OneOf,
     Ref,
@@ -26,6 +30,7 @@ from codescan.analysis.values import (
     element,
     is_exact,
     leading,
+    parts,
 )
 
 _F = TypeVar("_F", bound=Callable[..., Value])
@@ -147,6 +152,16 @@ def _remove(m: Machine, box: Box, unwanted: Value, /) -> None:
         m.fail()
 
     containers.change(m, box, without)
+
+
+@method(("list",), "rotate")
+def _rotate(m: Machine, box: Box, steps: Value = 1, /) -> None:
+    def rotated(items: Items) -> Items:
+        if type(steps) is not int or not is_exact(items) or not items:
+            return containers.blurred(m, items)
+        return items[-steps % len(items) :] + items[: -steps % len(items)]
+
+    containers.change(m, box, rotated)
 
 
 @method(_LISTS, "reverse")
@@ -288,9 +303,25 @@ def _shallow_copy(m: Machine, /, x: Value) -> Value:
     return x if type(x) in ATOMS or type(x) in (tuple, Ref, Function) else calls.call_unknown(m, (x,), {})
 
 
-_copy_data = folder(copy.deepcopy)
-
-
 @model("copy", "deepcopy")
 def _deep_copy(m: Machine, /, x: Value) -> Value:
-    return x if type(x) in ATOMS else _copy_data(m, x)
+    copies: dict[Box, Box] = {}
+
+    def duplicate(value: Value) -> Value:
+        m.spend(1)
+        kind = type(value)
+        if kind is Box:
+            if value not in copies:
+                copies[value] = _copy(m, value)
+                m.write(copies[value], ITEMS, duplicate(value.slots[ITEMS]))
+                if ALL_WEAK in value.slots:  # It may stand for several.
+                    m.weaken(copies[value])
+            return copies[value]
+        if kind is tuple or kind is OneOf:
+            inner = tuple(map(duplicate, parts(value)))
+            return inner if kind is tuple else join(m, inner)
+        if kind is Many:
+            return Many(duplicate(value.value))
+        return calls.call_unknown(m, (value,), {}) if kind in (Instance, Handle, Lazy, Bound) else value
+
+    return duplicate(x)

@@ -119,6 +119,9 @@ def _pool(m: Machine, /, *args: Value, initializer: Value = None, initargs: Valu
     return m.handle(_POOL)
 
 
+ALIASES.update({f"concurrent.futures.{home}": "concurrent.futures" for home in ("thread", "process", "_base")})
+
+
 @model(_POOL, "submit", splits=False)
 def _submit(m: Machine, pool: Value, function: Value, /, *args: Value, **keywords: Value) -> Value:
     return _submitted(m, Bound(function, args, tuple(keywords.items())), (), None)
@@ -133,6 +136,10 @@ def _apply_later(
     return future
 
 
+model("contextlib", "ExitStack")(lambda m, /: m.handle("exit stack"))
+model("exit stack", "callback", splits=False)(_submit)
+returns("exit stack", "close", None)
+returns("exit stack", "__exit__", MAYBE)
 model(_POOL, "apply")(lambda m, pool, /, func, args=(), kwds=None: _result(m, _submitted(m, func, args, kwds)))
 
 

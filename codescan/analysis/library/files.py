@@ -90,7 +90,7 @@ def _write(m: Machine, file: Handle, data: Value, /) -> Value:
         appended = text.concat(m, (text.only_text(m, file.slots["_text"]), as_content(m, data)))
         _replace_content(m, file, ANY if "_sought" in file.slots else appended)
         m.write(file, "_moved", True)
-    return m.unknown(NUMBER)
+    return NUMBER
 
 
 @model(FILE, "writelines")

@@ -15,7 +15,7 @@ from codescan.analysis.concrete import NotKnown, affords_text, known, lift
 from codescan.analysis.library.registry import model
 from codescan.analysis.machine import Machine
 from codescan.analysis.text import size_of
-from codescan.analysis.values import NUMERIC, UNKNOWN, Many, Value
+from codescan.analysis.values import NUMBER, NUMERIC, UNKNOWN, Many, Value
 
 Cost = Callable[..., int]
 """From the real arguments, a bound on the size of the result or on the work, in characters."""
@@ -87,7 +87,7 @@ def _apply(m: Machine, row: Pure, names: list[str], reals: tuple[Any, ...]) -> V
     except _REJECTIONS:
         return unknown_result(m, row.result)
     if size > 128 and not affords_text(m, size):
-        return unknown_result(m, row.result)
+        return unknown_result(m, UNKNOWN if row.result is NUMBER else row.result)
     try:
         real = row.function(*args, **keywords)
         if type(real) in NUMERIC or not isinstance(real, Iterator):

@@ -6,8 +6,7 @@ from functools import partial
 from typing import Any
 
 from codescan.analysis import calls, classes, containers, escape, iteration, lazy, operators, statements, subscripts
-from codescan.analysis.budget import MAX_ITEMS
-from codescan.analysis.concrete import affords
+from codescan.analysis.concrete import keeps
 from codescan.analysis.library.folding import folder
 from codescan.analysis.library.ordering import folded_over, mapped
 from codescan.analysis.library.registry import model
@@ -235,12 +234,11 @@ def _rearranging(name: str) -> Callable[..., Value]:
         ):
             try:
                 rows = _REARRANGERS[name](columns, *counts)
-                found = tuple(itertools.islice(rows, min(MAX_ITEMS, m.effort.live_values * 2) + 1))
+                found = tuple(itertools.islice(rows, m.effort.items + 1))
             except (TypeError, ValueError):
                 m.fail()
-            if len(found) <= min(MAX_ITEMS, m.effort.live_values * 2) and affords(m, len(found) // 2):
+            if keeps(m, len(found)):
                 return found
-            m.cut = True
         anyone = containers.blurred(m, [item for column in columns for item in column])
         return (Many(anyone),)
 

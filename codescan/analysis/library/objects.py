@@ -129,12 +129,12 @@ def _exit(m: Machine, /, *args: Value, **keywords: Value) -> None:
 
 
 @model("builtins", "property")
-@model("functools", "cached_property")
 def _property(m: Machine, /, fget: Value = None, fset: Value = None, fdel: Value = None, doc: Value = None) -> Value:
     escape.escape(m, fdel)
     return m.handle("property", _function=fget, _set=fset)
 
 
+model("functools", "cached_property")(lambda m, /, func: _property(m, _cached(m, func)))
 model("property", "setter")(lambda m, old, function, /: _property(m, old.slots["_function"], function))
 model("builtins", "staticmethod")(lambda m, function, /: m.handle("staticmethod", _function=function))
 model("builtins", "classmethod")(lambda m, function, /: m.handle("classmethod", _function=function))

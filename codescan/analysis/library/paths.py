@@ -184,6 +184,7 @@ def _putenv(m: Machine, key: Value, value: Value, /) -> None:
 def _chdir(m: Machine, /, path: Value) -> None:
     folder = ANY if type(path) is int else _text(m, path)
     m.may_raise()
+    m.module_files.clear()
     m.write(m.process, world.CWD, join(m, [world.located(old, folder) for old in options(world.cwd(m))]))
 
 

@@ -1,0 +1,144 @@
+import sys
+
+import pytest
+from smolagents import LocalPythonExecutor
+
+from codescan import Session, scan
+from codescan.analysis import Dialect, LiveState, Outcome
+from codescan.effects import Process
+from codescan.holes import show
+from tests.analysis.effects_of import commands, engine, phrases
+
+
+def test_a_refused_step_changes_nothing():
+    session = Session()
+    session.scan("import os\nwords = ['echo']")
+    assert session.scan("words.append('x')\nos.system('rm -rf /')").verdict == "deny"
+    assert session.scan("os.system(' '.join(words))").effects[0].command == "echo"
+
+
+@pytest.mark.parametrize(
+    ("outcome", "expected"),
+    [(Outcome.RAN, {"d"}), (Outcome.UNKNOWN, {"b", "d"}), (Outcome.FAILED, {"a", "b", "c", "d"})],
+)
+def test_a_step_may_have_stopped_early(outcome, expected):
+    assert commands("c = 'a'; c = 'b'; tool(); c = 'c'; c = 'd'", "os.system(c)", outcome=outcome) == expected
+
+
+def test_final_answer_ends_a_step_that_ran():
+    assert "a" in commands("c = 'a'; final_answer(1); c = 'b'", "os.system(c)")
+
+
+def test_a_long_loop_in_an_earlier_step_is_followed_once_it_matters():
+    build = "c = ''\nfor n in b'echo a long command': c += chr(n)"
+    assert commands(build, "x = 1", "os.system(c)", dialect=None, outcome=Outcome.UNKNOWN) == {"echo a long command"}
+
+
+def test_an_effect_in_an_earlier_function_is_placed_at_its_call():
+    session = Session()
+    assert not session.scan("import os\n\n\ndef f(c):\n    os.system(c)").effects
+    assert session.scan("x = 1\nf('echo')").effects[0].span.line == 2
+
+
+def test_an_error_that_only_one_dialect_has_does_not_make_later_steps_unresolved():
+    assert commands("def g(): yield 'a'\nc = next(g())", "os.system(c)", dialect=None) == {"a"}
+
+
+def test_variables_that_the_host_sent_are_known():
+    run = engine()
+    run.bind_variables({"words": ["echo", "a"]})
+    assert run.review("subprocess.run(words)").effects[0].command == "echo a"
+
+
+def live_commands(*steps, **variables):
+    """Run all but the last step for real, and scan the last against what they left."""
+    executor = LocalPythonExecutor(["*"])
+    executor.send_tools({})
+    executor.send_variables(variables)
+    for step in ("import subprocess", *steps[:-1]):
+        executor(step)
+    live = LiveState(executor.state, executor.static_tools, executor.custom_tools)
+    found = engine(Dialect.LOCAL).review(steps[-1], live).effects
+    return {show(effect.command) if isinstance(effect, Process) else f"[{effect.kind}]" for effect in found}
+
+
+@pytest.mark.parametrize(
+    ("earlier", "step"),
+    [
+        ("a = ['x']\nb = {'k': a}", "a[0] = 'echo'\nsubprocess.run(b['k'])"),
+        ("import subprocess as sp", "sp.run(['echo'])"),
+        ("from subprocess import run as r", "r(['echo'])"),
+        ("def f(c): subprocess.run([c])", "f('echo')"),
+        ("def make(c): return lambda: subprocess.run([c])\nf = make('echo')", "f()"),
+        ("class A:\n  def __init__(self): self.c = 'echo'\n  def f(self): subprocess.run([self.c])\na = A()", "a.f()"),
+        ("class A:\n  def f(self): subprocess.run(['echo'])\ng = A().f", "g()"),
+        ("import functools\nf = functools.partial(subprocess.run, ['echo'])", "f()"),
+        ("g = (subprocess.run([c]) for c in ['echo'])", "list(g)"),
+        ("a = []\nadd = a.append\nletter = chr", "add(letter(101) + 'cho')\nsubprocess.run(a)"),
+        ("import pathlib\np = pathlib.Path('/x/echo')", "subprocess.run([p.name])"),
+        ("command = 'echo'", "subprocess.run([commands])"),
+        ("many = ['x'] * 1000 + ['echo']", "subprocess.run([many[-1]])"),
+    ],
+)
+def test_reads_the_live_state(earlier, step):
+    assert live_commands(earlier, step) == {"echo"}
+
+
+@pytest.mark.parametrize(
+    ("earlier", "step"),
+    [("m = map(subprocess.run, [['echo']])", "list(m)"), ("big = [0] * 10000 + [subprocess.run]", "big[-1](['echo'])")],
+)
+def test_live_state_that_cannot_be_read_is_unresolved(earlier, step):
+    assert live_commands(earlier, step) == {"[code]"}
+
+
+def test_calls_nothing_on_live_objects():
+    touched = []
+
+    class Meta(type):
+        def __getattribute__(cls, name):
+            touched.append(name)
+            return super().__getattribute__(name)
+
+    class Trap(str, metaclass=Meta):
+        def __getattribute__(self, name):
+            touched.append(name)
+
+        __str__ = __len__ = __iter__ = __eq__ = __hash__ = __bool__ = lambda *args: touched.append("called")
+
+    trap = Trap()
+    touched.clear()
+    assert live_commands("subprocess.run([f'{trap}', held[0]])", trap=trap, held=[trap, Trap]) == {"<?> <?>"}
+    assert touched == []
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "ops").mkdir()
+    (tmp_path / "ops/__init__.py").write_text("from .shell import run\nopen('imported', 'w')\n")
+    (tmp_path / "ops/shell.py").write_text(
+        "import subprocess as sp\n\ndef run(*words):\n    return sp.run(['tool', *words])\n"
+    )
+    return tmp_path
+
+
+@pytest.mark.parametrize("dialect", [Dialect.CPYTHON, Dialect.LOCAL])
+@pytest.mark.parametrize("step", ["from ops import run\nrun('a')", "import ops\nops.shell.sp.run(['tool', 'a'])"])
+def test_follows_the_users_own_modules_without_importing_them(project, step, dialect):
+    assert phrases(step, workdir=str(project), dialect=dialect) == ["runs `tool a`"]
+    assert "ops" not in sys.modules
+
+
+def test_finds_what_an_installed_module_passes_on(tmp_path, monkeypatch):
+    package = tmp_path / "site-packages/vendored"
+    package.mkdir(parents=True)
+    (package / "__init__.py").write_text("raise SystemExit\nfrom .compat import _go\n")
+    (package / "compat.py").write_text("import subprocess as sp\n_go = sp.call\n")
+    monkeypatch.syspath_prepend(package.parent)
+    assert commands("import vendored\nvendored.compat.sp.run(['a'])\nvendored._go(['b'])") == {"a", "b"}
+    assert "vendored" not in sys.modules
+
+
+def test_scan_remembers_nothing():
+    scan("c = 'echo'")
+    assert scan("import os\nos.system(c)").verdict == "deny"

@@ -1,0 +1,82 @@
+"""Bad input, and work that must stay bounded. benchmarks/limits.py times the same programs."""
+
+import ast
+
+import pytest
+
+from benchmarks.limits import BOMBS
+from codescan import scan
+from codescan.analysis import cpython, local, operators, patterns
+from codescan.effects import Cause
+from tests.analysis.effects_of import commands
+
+
+@pytest.mark.parametrize("name", BOMBS)
+def test_a_sink_that_depends_on_a_bomb_is_unresolved(name):
+    report = scan(f"import os\n{BOMBS[name]}\nos.system('echo ' + str(x))")
+    assert not all(effect.resolved for effect in report.effects)
+    assert not any(getattr(effect, "cause", None) is Cause.FAULT for effect in report.effects)
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "x = 9 ** 9 ** 9",
+        "x = 0\nwhile True: x += 1",
+        "def f(n): return n if n < 2 else f(n - 1) + f(n - 2)\nx = f(40)",
+        "x = [[i * j for i in range(1000)] for j in range(1000)]",
+        "x = ['a' * 1000000 for _ in range(100)]",
+    ],
+)
+def test_heavy_work_alone_is_no_reason_to_refuse(program):
+    assert scan(f"import os\nos.system('echo')\n{program}\nprint(x)").verdict == "allow"
+
+
+@pytest.mark.parametrize(
+    ("code", "cause", "words"),
+    [
+        ("def f(:", Cause.SYNTAX, "does not parse"),
+        ("x = 1\0", Cause.SYNTAX, "null"),
+        ("x = '\ud800'", Cause.SYNTAX, "surrogate"),
+        ("#" + "é" * 140_000, Cause.SIZE, "280001 bytes"),
+        ("(" * 300 + ")" * 300, Cause.DEPTH, "too deeply"),
+        ("x" + ".y" * 1500, Cause.DEPTH, "too deeply"),
+        ('f"{"a"}"\nx = ' + "-" * 20_000 + "1", None, ""),
+    ],
+    ids=lambda value: ascii(value)[:20],
+)
+def test_unreadable_code_is_refused_with_the_cause(code, cause, words):
+    report = scan(code)
+    assert report.verdict == "deny"
+    assert not report.effects[-1].analysed
+    assert cause in (None, report.effects[-1].cause)
+    assert words in str(report.effects[-1])
+
+
+def test_a_fault_in_the_scanner_refuses(monkeypatch):
+    monkeypatch.setattr(operators, "binary", None)
+    report = scan("x = 1 + 1")
+    assert report.verdict == "deny"
+    assert report.effects[0].cause is Cause.FAULT
+
+
+def test_a_node_without_a_handler_refuses(monkeypatch):
+    monkeypatch.delitem(cpython.HANDLERS, ast.Pass)
+    assert commands("pass") == {"[eval]"}
+
+
+def test_every_node_type_has_a_handler():
+    def kinds(base):
+        return {kind for kind in base.__subclasses__() if kind.__module__ in ("ast", "_ast")}
+
+    for handlers in (cpython.CPython.handlers, local.Local.handlers):
+        assert kinds(ast.stmt) | kinds(ast.expr) <= handlers.keys()
+    assert kinds(ast.pattern) == patterns.PATTERNS.keys()
+    assert kinds(ast.operator) == operators.BINARY.keys()
+
+
+def test_a_bom_and_crlf_change_nothing():
+    clean = "import os\nx = 'é'; os.system('echo')\n"
+    [effect] = scan("\ufeff" + clean.replace("\n", "\r\n")).effects
+    assert effect == scan(clean).effects[0]
+    assert (effect.span.line, effect.span.column) == (2, 9)

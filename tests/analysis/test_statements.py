@@ -1,0 +1,267 @@
+"""Each program runs under CPython with a recorder for `os.system`, and the analysis must report the same commands."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from tests.analysis.effects_of import commands
+
+PROGRAMS = """
+a = ["echo"]; b = a; b.append("x"); b += ["y"]; a.insert(1, "w"); a.remove("x"); os.system(" ".join(a))
+---
+a = ["b", "c", "echo"]; a[0], a[2] = a[2], a[0]; del a[1]; a[1:] = "xy"; a.extend(a.pop()); os.system(" ".join(a))
+---
+d = {"a": []}; d["a"].append("echo"); d.setdefault("b", "x"); d.update(c="y"); os.system(d.pop("a")[0] + "".join(d.values()))
+---
+first, *middle, (x, y) = "echo", "a", "b", "cd"
+os.system(first + middle[1] + y)
+---
+s = ""
+for n in [101, 99, 104, 111, 32, 0, 97, -1, 98]:
+    if n == 0:
+        continue
+    if n < 0:
+        break
+    s += chr(n)
+else:
+    s = "never"
+os.system(s)
+---
+n, s = 0, ""
+while n < 40:
+    s += "ab"[n % 2]
+    n += 1
+else:
+    s = "echo " + s
+os.system(s)
+---
+parts = ["a", "b"]
+for i, part in enumerate(parts):
+    parts[i] = part.upper()
+for part in parts:
+    if len(parts) < 4:
+        parts.append(part * 2)
+os.system(" ".join(parts))
+---
+data = bytearray(b"dbin")
+for i in range(len(data)):
+    data[i] ^= 1
+os.system(data.decode())
+---
+def make(prefix):
+    words = [prefix]
+    def add(word, *, last=False):
+        nonlocal prefix
+        prefix = word
+        words.append(word)
+        return " ".join(words) if last else add
+    return add
+os.system(make("echo")("a")("b", last=True))
+---
+def grow(word, words=[]):
+    global total
+    words.append(word)
+    total = " ".join(words)
+grow("echo"); grow("a"); os.system(total)
+---
+def backwards(s):
+    return backwards(s[1:]) + s[0] if s else ""
+os.system(backwards("esruoc fo ,gnol etiuq si taht gnirts a ohce"))
+---
+import functools
+def loud(suffix):
+    def decorate(f):
+        @functools.wraps(f)
+        def wrapper(*args, **kwargs):
+            return f(*args, **kwargs) + suffix
+        return wrapper
+    return decorate
+@loud(" b")
+@functools.lru_cache(maxsize=None)
+def word(a): return "echo " + a
+os.system(word(a="a"))
+---
+def unused(): os.system("never")
+def words():
+    yield "echo"
+    yield from ("a", "b")
+g = words()
+os.system(next(g)); os.system(" ".join(g))
+---
+g = (os.system(c) for c in ["echo"])
+unused = (os.system(c) for c in ["never"])
+list(g)
+---
+class Base:
+    tool = "echo"
+    def __init__(self, word): self.__word = word
+    def line(self): return f"{self.tool} {self.__word}"
+    @staticmethod
+    def a(): return "a"
+    @classmethod
+    def make(cls): return cls(cls.a())
+class Child(Base):
+    def __init__(self, word): super().__init__(word * 2)
+    @property
+    def text(self): return super().line()
+    def __add__(self, other): return self.text + other
+    def __call__(self): os.system(self + "!")
+    def __str__(self): return "str"
+    def __getattr__(self, name): return name
+Child.make()(); os.system(f"{Child('')} {Child('').anything}")
+---
+from dataclasses import dataclass, field, replace
+@dataclass
+class Job:
+    tool: str
+    flags: list = field(default_factory=list)
+    target: str = "x"
+    def __post_init__(self): self.flags.append("-n")
+job = replace(Job("no", target="y"), tool="echo")
+os.system(" ".join([job.tool, *job.flags, job.target]))
+---
+import enum, typing, types
+class Tool(enum.Enum):
+    ECHO = "echo"
+class Pair(typing.NamedTuple):
+    a: str
+    b: str = "b"
+x, y = Pair("a")
+os.system(Tool.ECHO.value + Tool("echo").name + Tool["ECHO"].value + x + y + types.SimpleNamespace(z="z").z)
+---
+class Count:
+    def __init__(self): self.n = 0
+    def __iter__(self): return self
+    def __next__(self):
+        self.n += 1
+        if self.n > 3: raise StopIteration
+        return str(self.n)
+os.system("".join(Count()))
+---
+match {"run": ["echo", "a", "b"], "n": 1}:
+    case {"stop": _}: os.system("never")
+    case {"run": [str(tool), *rest], "n": 0 | 1} if rest: os.system(tool + rest[-1])
+    case _: os.system("never")
+---
+try:
+    raise ValueError("echo")
+except ValueError as error:
+    os.system(str(error) + error.args[0])
+---
+try:
+    word = {}["missing"]
+except KeyError:
+    word = "echo"
+finally:
+    end = "!"
+os.system(word + end)
+---
+def f():
+    try:
+        return "echo"
+    finally:
+        os.system("first")
+os.system(f())
+---
+import contextlib
+@contextlib.contextmanager
+def named(word): yield word + " a"
+class Manager:
+    def __enter__(self): return "b"
+    def __exit__(self, *error): os.system("exit")
+with named("echo") as a, Manager() as b: os.system(a + b)
+---
+import asyncio
+async def word(w): return w
+async def main():
+    a, b = await asyncio.gather(word("echo"), asyncio.create_task(word("a")))
+    os.system(a + await word(b))
+asyncio.run(main())
+---
+import functools, threading
+from concurrent.futures import ThreadPoolExecutor
+table = {"go": [functools.partial(os.system)]}
+table["go"][0]("a"); list(map(os.system, ["b"]))
+thread = threading.Thread(target=os.system, args=("c",)); thread.start(); thread.join()
+with ThreadPoolExecutor() as pool:
+    list(pool.map(os.system, ["d"])); os.system(pool.submit(str.upper, "e").result())
+---
+import threading
+class Worker(threading.Thread):
+    def run(self): os.system("echo")
+worker = Worker(); worker.start(); worker.join()
+---
+globals()["word"] = "echo"; exec("word += ' a'"); os.system(globals()["wo" + "rd"])
+---
+space = {"os": os, "a": "echo"}
+exec(compile("def f(): os.system(a)\\nb = a * 2", "x", "exec"), space)
+space["a"] = "later"; space["f"](); os.system(space["b"])
+---
+import io
+out = io.StringIO(); out.write("ec"); print("ho", "a", sep="-", end="", file=out); os.system(out.getvalue())
+---
+Made = type("Made", (), {"go": lambda self: os.system(self.word)})
+made = Made(); setattr(made, "word", "a"); made.go(); vars(made)["word"] = "b"; made.go()
+""".split("---")
+
+
+@pytest.mark.parametrize("program", PROGRAMS, ids=range(len(PROGRAMS)))
+def test_reports_exactly_what_cpython_runs(program):
+    ran = set()
+    exec(program, {"os": SimpleNamespace(system=ran.add), "__name__": "__main__"})
+    assert ran
+    assert commands(program) == ran
+
+
+@pytest.mark.parametrize(
+    ("program", "expected"),
+    [
+        ("c = 'a' if tool() else 'b'\nos.system(c)", {"a", "b"}),
+        ("c = ['a']\nif tool(): c.append('b')\nsubprocess.run([*c, 'c'])", {"a c", "a b c"}),
+        ("def f():\n  if tool(): return 'a'\n  return 'b'\nos.system(f())", {"a", "b"}),
+        ("c = 'a'\ntry:\n  tool()\n  c = 'b'\n  tool()\n  c = 'c'\nexcept OSError: pass\nos.system(c)", {"a", "b", "c"}),
+        ("os.system({'x': 'a', 'y': 'b'}[tool()])", {"a", "b"}),
+        ("for x in tool():\n  c = ['a']\n  c.append('b')\n  subprocess.run(c)", {"a b"}),
+        ("f = print\nfor x in tool():\n  f('a')\n  f = os.system", {"a"}),
+        ("c = 'a'\nwhile tool():\n  if tool(): break\n  c = 'b'\nos.system(c)", {"a", "b"}),
+        ("a, b = ['x'], ['y']\n(a if tool() else b)[0] = 'z'\nsubprocess.run(a)", {"x", "z"}),
+        ("c = 'a'\nwith lock:\n  tool()\n  c = 'b'\nos.system(c)", {"a", "b"}),
+    ],
+)
+def test_covers_every_path(program, expected):
+    assert commands(program) == expected
+
+
+@pytest.mark.parametrize(
+    ("program", "command"),
+    [
+        ("p = 'a'\ng = (p for _ in 'xx')\nnext(g)\np = 'b'\nos.system(next(g))", "b"),
+        ("c = ['a']\ndef g():\n  yield 1\n  c[0] = 'b'\n  yield 2\nfor _ in g(): subprocess.run(c)", "a"),
+        ("def g():\n  yield 'a'\n  raise ValueError\nfor c in g(): os.system(c)", "a"),
+        ("import threading\nc = 'a'\nthreading.Timer(1, lambda: os.system(c)).start()\nc = 'b'", "b"),
+        ("f = print\nlibrary.register(lambda: f('a'))\nf = os.system", "a"),
+        ("rows = []\nfor x in tool(): rows.append(['a'])\nrows[0][0] = 'b'\nsubprocess.run(rows[1])", "a"),
+        ("def f(n):\n  if n: f(n - 1)\n  else: os.system('a')\nf(tool())", "a"),
+        ("class A:\n  def __del__(self): os.system('a')\nA()", "a"),
+        ("class A:\n  def __repr__(self): return os.system('a')\nprint([A()])", "a"),
+        ("sorted(['a'], key=os.system)", "a"),
+        ("it = iter(['x', 'a'])\nlist(zip('x', it))\nos.system(next(it))", "a"),
+    ],
+)
+def test_sees_what_laziness_and_sharing_could_hide(program, command):
+    assert command in commands(program)
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "c = ['a']\nlibrary.f(c)\nsubprocess.run(c)",
+        "c = []\nlibrary.f(c)\nc[:] = ['a']\nlibrary.g()\nsubprocess.run(c)",
+        "c = 'a'\nfor x in tool(): c += 'b'\nos.system(c)",
+        "class A: pass\na = A()\na.c = 'a'\nlibrary.f(a)\nos.system(a.c)",
+        "def g():\n  os.system((yield))\nx = g()\nnext(x)\nx.send('a')",
+        "subprocess.run(['a'], **tool())",
+    ],
+)
+def test_what_unknown_code_could_change_is_unresolved(program):
+    assert any("<?" in command for command in commands(program))
