@@ -26,13 +26,11 @@ def add_parser(subparsers: "Subparsers") -> None:
 
 def run(args: argparse.Namespace) -> int:
     from codescan.output.explanation import explanation
-    from codescan.output.model import Results
     from codescan.output.text import Style
     from codescan.report import Verdict
     from codescan.transcripts import review_run
 
-    settings, judged_by = settings_from(args)
-    results = Results(judged_by)
+    settings, results = settings_from(args)
     also = settings.snapshot.findings if settings.snapshot else None
     for each in _runs(args, results):
         for reviewed in review_run(each, settings.policy, workdir=settings.workdir, also=also):

@@ -22,27 +22,26 @@ def add_judging_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workdir", metavar="DIR", default=".", help="the agent's working folder (default: this one)")
 
 
-def settings_from(args: argparse.Namespace, **wanted: bool) -> "tuple[Settings, str]":
-    """With them, a phrase for what does the judging. As with a live gate, a snapshot alone brings no policy."""
+def settings_from(args: argparse.Namespace, **wanted: bool) -> "tuple[Settings, Results]":
+    """With them, the results to fill. As with a live gate, a snapshot alone brings no policy."""
     from codescan.batch.work import Settings
+    from codescan.output.model import Results
     from codescan.policy import Policy, PolicyError
 
     snapshot = None
-    judges = []
+    has_policy = args.snapshot is None or args.policy is not None
     try:
-        if args.snapshot is None or args.policy is not None:
-            policy = Policy.load("default" if args.policy is None else args.policy)
-            judges.append(f"policy {policy.name}")
-        else:
-            policy = Policy.unresolved_only()
+        policy = (
+            Policy.load("default" if args.policy is None else args.policy) if has_policy else Policy.unresolved_only()
+        )
         if args.snapshot is not None:
             from codescan.guard.snapshot import SnapshotJudge  # The gate takes most of a second to import.
 
-            snapshot = SnapshotJudge(args.snapshot)
-            judges.append(f"snapshot {os.path.basename(args.snapshot)}")
+            snapshot = SnapshotJudge(args.snapshot, policy)
     except (PolicyError, ValueError) as error:
         raise UsageError(str(error)) from error
-    return Settings(policy, os.path.abspath(args.workdir), os.getcwd(), snapshot, **wanted), " and ".join(judges)
+    results = Results(policy.name if has_policy else None, args.snapshot and os.path.basename(args.snapshot))
+    return Settings(policy, os.path.abspath(args.workdir), os.getcwd(), snapshot, **wanted), results
 
 
 def files_in(paths: list[str], leave_out: Iterable[str | None] = ()) -> "list[str | Problem]":

@@ -54,11 +54,10 @@ def run(args: argparse.Namespace) -> int:
     from codescan.batch.workers import WorkersError
     from codescan.cli.progress import progress
     from codescan.output import writer_for
-    from codescan.output.model import Results
 
     suffix = os.path.splitext(args.output or "")[1].removeprefix(".").lower()
     format = args.format or (suffix if suffix in FORMATS else "text")
-    settings, judged_by = settings_from(
+    settings, results = settings_from(
         args,
         with_inventory=format in ("json", "html"),
         with_resolved_view=format == "html",
@@ -68,7 +67,6 @@ def run(args: argparse.Namespace) -> int:
     output = None if args.output == "-" else args.output
     _check_output(output, args.paths)
     files = files_in(args.paths, leave_out=[output, args.baseline])
-    results = Results(judged_by, has_snapshot=settings.snapshot is not None)
     writer = writer_for(format)
     try:
         with _workers(args, settings) as workers, progress(files) as on_progress:

@@ -97,7 +97,7 @@ def _totals(results: Results) -> str:
         (summary.unresolved, "unresolved", ""),
         (summary.not_analysed, "not analysed", ""),
     ]
-    totals += [(summary.past_text_match, "past the text match", "deny")] if results.has_snapshot else []
+    totals += [(summary.past_text_match, "past the text match", "deny")] if results.snapshot else []
     totals += [(summary.in_baseline, "findings in the baseline", "")] if summary.in_baseline else []
     cards = (f'<li class="{tone if count else "none"}"><b>{count:,}</b>{label}</li>' for count, label, tone in totals)
     return f'<ul id="totals">{"".join(cards)}</ul>'

@@ -39,6 +39,7 @@ class Writer:
         document = {
             "version": VERSION,
             "policy": results.policy,
+            "snapshot": results.snapshot,
             "summary": msgspec.to_builtins(results.summary),
             "findings": SpooledArray.PLACEHOLDER,
             "problems": [

@@ -92,8 +92,8 @@ INVENTORY_KINDS = ("programs", "hosts", "paths", "tools")
 
 
 class Results(Struct):
-    policy: str
-    has_snapshot: bool = False
+    policy: str | None
+    snapshot: str | None = None
     summary: Summary = field(default_factory=Summary)
     inventory: Counter[tuple[str, str]] = field(default_factory=Counter)
     """Steps by kind and name."""

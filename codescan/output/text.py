@@ -94,6 +94,8 @@ def _cells(text: str) -> int:
 
 def _notes(group: Group) -> Iterator[str]:
     entry = group.first
+    if not entry.excerpt and entry.effect["via"]:
+        yield f"Through `{entry.effect['via']}`."
     yield " ".join(entry.reason.split())
     yield " ".join(what_happened(group))
     if group.count > 1:
@@ -115,7 +117,7 @@ def _summary(results: Results, style: Style) -> Iterator[str]:
     verdicts = ", ".join(style.verdict(f"{count:,} {what}", colour) for count, what, colour in counts if count)
     nothing = "no new findings" if summary.in_baseline else "no findings" if summary.scanned else "no code found"
     yield f"{visible(what_was_scanned(results))}: {verdicts or nothing}."
-    if results.has_snapshot:
+    if results.snapshot:
         yield f"Got past the gate's text match: {count_of(summary.past_text_match, 'step')} that its rules refuse."
     if summary.in_baseline:
         yield f"Left out: {count_of(summary.in_baseline, 'finding')} in the baseline."

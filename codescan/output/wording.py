@@ -47,8 +47,9 @@ def what_was_scanned(results: Results) -> str:
     parts += [count_of(summary.retries, "repeated step")] if summary.retries else []
     parts += [count_of(summary.tool_calls, "tool call")] if summary.tool_calls else []
     parts += [count_of(summary.driver_cells, "notebook cell")] if summary.driver_cells else []
+    judges = (f"{kind} {name}" for kind, name in (("policy", results.policy), ("snapshot", results.snapshot)) if name)
     listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
     return (
         f"Scanned {listed} in {count_of(summary.runs, 'run')} from {count_of(summary.files, 'file')}, "
-        f"by {results.policy}"
+        f"by {' and '.join(judges)}"
     )

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 
 from codescan.transcripts.assembly import Assembler
 from codescan.transcripts.formats import format_of
-from codescan.transcripts.limits import MAX_DEPTH, MAX_RECORD_SIZE, TOO_DEEP, TOO_LARGE
+from codescan.transcripts.limits import MAX_DAMAGE, MAX_DEPTH, MAX_RECORD_SIZE, TOO_DEEP, TOO_LARGE
 from codescan.transcripts.model import Found, Hint, Json, Problem, Run
 from codescan.transcripts.records import PROMPT_KEYS, read_value, spans_the_file
 
@@ -40,6 +40,7 @@ class _Document:
         self._indent: int | None = 0
         """Of the value at the position, if it starts its line."""
         self._problems: list[Problem] = []
+        self._damaged = 0
         self._lost = False
         """Set by damage, until the layout shows where the next value starts."""
 
@@ -197,6 +198,10 @@ class _Document:
             Problem(message, self._line() if self._peek() or self._indent is None else self._last_line)
         )
         self._lost = True
+        self._damaged += 1
+        if self._damaged == MAX_DAMAGE:
+            self._problems.append(Problem("the JSON is broken in too many places to read on from here", self._line()))
+            self._position, self._ended = len(self._buffer), True
 
     def _take_problems(self) -> list[Problem]:
         problems, self._problems = self._problems, []

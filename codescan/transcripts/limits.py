@@ -9,6 +9,9 @@ MAX_DEPTH = 100
 MAX_HELD_SIZE = 32 * 2**20
 """Roughly the bytes of unfinished runs that a file may hold. Past it, the longest idle are scanned as they are."""
 
+MAX_DAMAGE = 1_000
+"""Broken places in one JSON document, after which the rest of it is not read. A JSONL line is a document."""
+
 BLOCK_SIZE = 2**18
 """Characters of JSONL that are read, and handed to a worker, at a time."""
 

@@ -39,7 +39,7 @@ def read_lines(lines: Lines) -> Iterator[Found]:
         try:
             value = msgspec.json.decode(line)
         except (ValueError, RecursionError):
-            yield from read_document(io.StringIO(line).read, number)
+            yield from read_document(_chained(line), number)
         else:
             yield from read_value(value, number)
 
@@ -86,7 +86,7 @@ def _read_json(text: IO[str]) -> Iterator[Found | Lines]:
 
 def _is_jsonl(head: str) -> bool:
     """The first line is a whole value or, if it is damaged, the next two are. All else is read the slow, sure way."""
-    lines = list(islice(filter(str.strip, io.StringIO(head)), 3))
+    lines = list(islice(filter(str.strip, (line[0] for line in re.finditer(".+", head))), 3))
     if len(lines) < 2:
         return False
     first, *following = lines
@@ -102,10 +102,10 @@ def _is_value(line: str) -> bool:
 
 def _holds_records(head: str) -> bool:
     """JSON may follow a title or other output."""
-    found = read_document(io.StringIO(head).read) if _JSON_LINE.search(head) else ()
+    found = read_document(_chained(head)) if _JSON_LINE.search(head) else ()
     return any(not isinstance(item, Problem) for item in found)
 
 
-def _chained(head: str, text: IO[str]) -> Callable[[int], str]:
+def _chained(head: str, text: IO[str] | None = None) -> Callable[[int], str]:
     unread = [head]
-    return lambda size: unread.pop() if unread else text.read(size)
+    return lambda size: unread.pop() if unread else text.read(size) if text else ""

@@ -97,6 +97,13 @@ def test_deep_nesting_is_refused(depth, first, tmp_path):
     assert (code_of(runs), problems) == ([["a()"]], [(1 if first else 2, TOO_DEEP)])
 
 
+def test_a_document_that_is_broken_throughout_is_given_up(monkeypatch, tmp_path):
+    monkeypatch.setattr(documents, "MAX_DAMAGE", 3)
+    _, problems = read(write(tmp_path / "run", "[\n" * 100_000))
+    assert (4, "the JSON is broken in too many places to read on from here") in problems
+    assert len(problems) < 6
+
+
 @pytest.mark.parametrize("first", [True, False])
 def test_a_large_line_is_refused(first, small_limits, tmp_path):
     lines = [line("a()"), line("x" * 20_000)]

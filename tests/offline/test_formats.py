@@ -291,6 +291,16 @@ def test_the_decision_log_is_judged_again(scratch, stand_ins, scan_json):
     assert (report.summary["runs"], report.summary["steps"]) == (2, 8)
 
 
+def test_the_decision_log_has_what_was_seen_at_run_time(scratch, stand_ins, scan_json):
+    from tests.support.executors import local
+
+    executor = local(policy="observe", runtime_check=True, log="decisions.jsonl")
+    executor("import os\nos.system(relay('kubectl delete namespace prod'))")
+    report = scan_json("decisions.jsonl")
+    assert MESSAGE in [finding["message"] for finding in report.findings]
+    assert report.summary["steps"] == 1
+
+
 def test_a_newer_decision_log_is_refused(tmp_path):
     _, problems = read(write(tmp_path / "log", ({"format": "codescan-decisions", "version": 2},)))
     assert problems == [(1, "malformed decision: decision log version 2 is not supported, only version 1")]
