@@ -1,6 +1,6 @@
 """The long differential run: generated programs are scanned, then run with recorders in place of the sinks.
 
-    python -m benchmarks.differential [--programs 50000] [--first-seed 0] [--jobs N] [--show 5]
+    python -m benchmarks.differential [--programs 50000] [--dialect D] [--first-seed 0] [--jobs N] [--show 5]
 
 It exits with 1 if a call was neither reported nor covered by an unresolved effect, and prints such programs cut down.
 """
@@ -49,6 +49,7 @@ def describe(dialect, seed, failure):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--programs", type=int, default=50_000, help="for each dialect")
+    parser.add_argument("--dialect", type=Dialect, help="cpython or local; both by default")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--show", type=int, default=5, help="failing programs to print for each dialect")
@@ -57,7 +58,7 @@ def main():
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
     failed = False
     with sealed_workers(options.jobs) as workers:
-        for dialect in Dialect:
+        for dialect in [options.dialect] if options.dialect else Dialect:
             totals, failures = Counter(), []
             for counts, found in workers.map(run_batch, repeat(dialect), batches):
                 totals += counts
@@ -71,6 +72,8 @@ def main():
                     f"{unresolved:,} unresolved, {missed:,} missed, {totals[mode, FAULT]:,} faults",
                     flush=True,
                 )
+            if failures:
+                print("  failing seeds:", *(seed for seed, _ in failures), flush=True)
             for shown in [workers.submit(describe, dialect, *failure) for failure in failures[: options.show]]:
                 print(shown.result(), flush=True)
             failed = failed or bool(failures)

@@ -2,8 +2,10 @@
 
 import os
 import re
+import string
 from dataclasses import dataclass
 from random import Random
+from unittest import mock
 
 from codescan.analysis.context import Dialect, Outcome
 from codescan.effects import Cause, DynamicCode, Process, ToolCall
@@ -27,6 +29,7 @@ class Result:
     step: int
 
 
+@mock.patch.dict(vars(string))  # Programs replace one of its functions.
 def compare(steps, dialect, *, either=True):
     """Call it in a sealed worker."""
     calls = recorders.launches

@@ -73,7 +73,7 @@ class _Writer:
 
     def step(self):
         lines = []
-        for _ in range(self.random.randint(1, 3)):
+        for _ in range(self.random.choice((1, 1, 2, 2, 3))):
             template = self.choose(templates.TOP_LEVEL) if self.random.random() < 0.2 else self.statement()
             lines.append(self.fill(template, _Scope(depth=1, may_shout="shout" not in template)))
         # Whatever the step changed is passed to a sink.

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import importlib
 import io
 import multiprocessing
@@ -57,6 +58,7 @@ def _seal(scratch):
     threading.excepthook = sys.unraisablehook = lambda details: None
     signal.signal(signal.SIGVTALRM, lambda *details: sys.exit("it ran for too long"))
     sys.addaudithook(_veto)
+    gc.freeze()
     subprocess.Popen._execute_child = _execute_child
     subprocess._fork_exec = None
     asyncio.base_events.BaseEventLoop.subprocess_shell = _start_async
