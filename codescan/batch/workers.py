@@ -37,6 +37,7 @@ def processes(settings: Settings, count: int) -> Iterator[Workers]:
     pickled = pickle.dumps(settings)
     pool = ProcessPoolExecutor(count, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
     try:
+        pool.submit(int)  # Forks them all now, before a Parquet reader can start threads.
         yield Workers(lambda pieces: pool.submit(scan_pickled, pickled, pieces).result, 3 * count)
     except BrokenProcessPool as error:
         raise WorkersError("a worker process was killed, so the scan is incomplete") from error

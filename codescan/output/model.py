@@ -138,6 +138,8 @@ class Groups:
             self.left_out += 1
             return
         group = self._groups.setdefault(entry.kind, Group(entry))
+        if entry.excerpt and not group.first.excerpt:
+            group.first = entry
         group.count += 1
         group.outcomes[entry.outcome] += 1
         group.past_text_match += entry.past_text_match
