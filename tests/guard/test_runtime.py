@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from smolagents import tool
+from smolagents.local_python_executor import InterpreterError
 
 from tests.support.executors import local, refusal, relay, write_policy
 from tests.support.model import code_agent, errors
@@ -305,4 +306,41 @@ assert added
     subprocess.run(
         [sys.executable, "-c", program], check=True, env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     )
+    assert stand_ins.calls == ["kubectl get"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("p = subprocess.Popen(['sh'], stdin=subprocess.PIPE, text=True)", "p.communicate(relay('kubectl apply'))"),
+        (
+            "p = subprocess.Popen(['sh'], stdin=-1, text=True)\np.stdin.write('true\\n')",
+            "p.communicate('kubectl apply')",
+        ),
+        ("p = os.popen('sh', 'w')", "p.write(relay('kubectl apply'))\np.close()"),
+        ("pathlib.Path(relay('s')).write_text(relay('kubectl apply'))", "subprocess.run(['sh'], stdin=open('s'))"),
+        ("pathlib.Path(relay('s')).write_text(relay('kubectl apply'))", "subprocess.run(['sh', 's'])"),
+        (
+            "pathlib.Path(relay('s')).write_text(relay('kubectl apply'))",
+            "os.rename('s', relay('t'))\nos.system('sh t')",
+        ),
+        ("os.system(relay('echo kubectl apply > s'))", "os.system('sh s')"),
+        ("os.environ[relay('VERB')] = relay('apply')", "os.system('kubectl $VERB')"),
+        ("os.putenv('VERB', relay('apply'))", "os.system('kubectl $VERB')"),
+        ("runs = (os.system('kubectl ' + verb) for verb in [relay('apply')])", "list(runs)"),
+    ],
+)
+def test_a_command_that_is_spread_over_two_steps_is_stopped(first, second, policy, stand_ins, monkeypatch):
+    monkeypatch.setenv("VERB", "get")
+    executor = local(policy=policy)
+    with pytest.raises(InterpreterError, match="BLOCKED"):
+        executor(IMPORTS + first)
+        executor(second)
+    assert stand_ins.calls == []
+
+
+def test_writes_to_unknown_names_do_not_cast_doubt_on_later_commands(policy, stand_ins):
+    executor = local(policy=policy)
+    executor(IMPORTS + "for n in range(int(relay('3'))):\n    pathlib.Path(relay('f') + str(n)).write_text('x')")
+    executor("subprocess.run(['kubectl', 'get'])")
     assert stand_ins.calls == ["kubectl get"]

@@ -129,5 +129,7 @@ def test_a_command_argument_that_is_only_data_is_not_read_as_shell(make_gate, sc
 
     gate, step = make_gate(rule(" kubectl ")), "which('kube' + 'ctl')"
     refusal(local(which, gate=gate), step)
-    (scratch / "policy.toml").write_text('version = 1\n[tools.which]\nroles = {}\ninputs = ["command"]\n')
+    (scratch / "policy.toml").write_text(
+        'version = 1\nextends = "default"\n[tools.which]\nroles = {}\ninputs = ["command"]\n'
+    )
     assert local(which, gate=gate, policy="policy.toml")(step).output == "kubectl"

@@ -52,7 +52,8 @@ _NETWORK_EVENTS = frozenset(
 )
 _ENDS_OWN_CHILD = (("subprocess", "send_signal"), ("multiprocessing.popen_fork", "_send_signal"))
 _KILL_EVENTS = frozenset({"os.kill", "os.killpg"})
-OTHER_EVENTS = LAUNCH_EVENTS | FORK_EVENTS | _NETWORK_EVENTS | _KILL_EVENTS
+ENVIRONMENT_EVENTS = frozenset({"os.putenv", "os.unsetenv"})
+OTHER_EVENTS = ENVIRONMENT_EVENTS | LAUNCH_EVENTS | FORK_EVENTS | _NETWORK_EVENTS | _KILL_EVENTS
 
 # Where HTTP clients hold the request that a socket is for. The socket alone may only show a proxy.
 _HTTP_CLIENTS = {

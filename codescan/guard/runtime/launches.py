@@ -1,19 +1,14 @@
 """Audit events that start a process, read as the launch that the scan would have seen."""
 
 import os
-import re
 import subprocess
-from collections.abc import Mapping
 from types import FrameType
 from typing import Any
 
+from codescan.guard.runtime.environment import Environment
 from codescan.guard.runtime.events import FORK_EXEC, place, text
 from codescan.holes import ANY, MORE
-from codescan.redaction import redact
 from codescan.shell.world import Launch
-
-_VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)")
-_INERT = re.compile(r"\w[\w.+/=-]*", re.ASCII)
 
 
 def is_continuation(event: str, frame: FrameType) -> bool:
@@ -26,9 +21,9 @@ def is_continuation(event: str, frame: FrameType) -> bool:
 
 
 def launch_of(
-    event: str, args: tuple[Any, ...], frame: FrameType, workdir: str, inherited: Mapping[str, str]
+    event: str, args: tuple[Any, ...], frame: FrameType, workdir: str, environment: Environment
 ) -> Launch | None:
-    """None for a fork whose child could go on to do anything. `inherited` is the environment before the run."""
+    """None for a fork whose child could go on to do anything."""
     cwd = env = stdin = None
     command: str | tuple[str, ...]
     if event == "subprocess.Popen":
@@ -54,7 +49,7 @@ def launch_of(
         return None
     folder = os.path.normpath(os.path.join(os.getcwd(), text(cwd or ".")))
     folder = "" if folder == workdir else folder.removeprefix(workdir + os.sep)
-    return Launch(command, folder, _environment(command, env, inherited), stdin)
+    return Launch(command, folder, environment.known_to(command, env), stdin)
 
 
 def _argv(program: object, argv: object) -> str | tuple[str, ...]:
@@ -79,15 +74,3 @@ def _fed_to_popen(execute_child: FrameType) -> str | None:
         fed = caller.f_locals["input"]
         return None if fed is None else text(fed)
     return ANY  # What is written to it later raises no event.
-
-
-def _environment(command: str | tuple[str, ...], env: Any, inherited: Mapping[str, str]) -> dict[str, str]:
-    """The variables that the run set, and those that the command reads."""
-    real = {text(name): text(value) for name, value in (os.environ if env is None else env).items()}
-    known = {name: value for name, value in real.items() if inherited.get(name) != value}
-    for name in _VARIABLE.findall(command if isinstance(command, str) else " ".join(command)):
-        if name in real and name not in known:
-            # The normalised command goes to the gate, which has no need of the host's secrets.
-            secret = _INERT.fullmatch(real[name]) and redact(pair := f"{name}={real[name]}") != pair
-            known[name] = "REDACTED" if secret else real[name]
-    return known

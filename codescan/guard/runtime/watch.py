@@ -11,6 +11,7 @@ from codescan.effects import Cause, DynamicCode, Effect, FileAccess, Process, Sp
 from codescan.engine import Engine
 from codescan.guard.decision import Run
 from codescan.guard.runtime import chores, events, hook, launches
+from codescan.guard.runtime.environment import Environment
 from codescan.holes import ANY
 from codescan.report import Finding, Report, Verdict
 from codescan.shell.world import Launch
@@ -34,15 +35,9 @@ class Watch:
         self.run = run
         self.hooked = hooked
         self._locate = locate
-        self._environment = dict(os.environ)
+        self._environment = Environment()
         self._temporary: dict[str, None] = {}
         self._has_forked = self._has_native_files = False
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_environment": None}  # It holds the host's secrets.
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _environment=dict(os.environ))
 
     def sees(self, effect: Effect, report: Report) -> bool:
         """Whether the effect will be judged again, with its real value, before it happens."""
@@ -95,6 +90,9 @@ class Watch:
                 self._has_forked = True
                 return self._review_unseen()
             return lambda engine: self._review_launch(engine, launch)
+        if event in events.ENVIRONMENT_EVENTS:
+            self._environment.note(*args)
+            return None
         if event == "tempfile.mkdtemp":
             self._note_temporary(events.text(args[0]))
             return None

@@ -38,7 +38,7 @@ class LocalWatch(Watch):
         self._has_older_functions = "_print_outputs" in executor.state and bool(functions)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_declared": (None, None)}
+        return {**vars(self), "_declared": (None, None)}
 
     def sees_calls_to(self, tool: str) -> bool:
         return not self._has_older_functions and isinstance((self._executor.static_tools or {}).get(tool), GuardedTool)
