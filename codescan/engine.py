@@ -1,13 +1,14 @@
 """The one path from a step to a report, shared by the guard, the offline scan and the corpus."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 from codescan.analysis import Analyser, Dialect, LiveState, Outcome
 from codescan.effects import Effect, Span, ToolSignature
 from codescan.policy import Policy
 from codescan.report import Report
 from codescan.shell.world import Launch
+
+_NOTHING = Report()
 
 
 class Engine:
@@ -20,7 +21,9 @@ class Engine:
     def __init__(self, policy: Policy, *, dialect: Dialect | None = None, workdir: str | None = None) -> None:
         self.policy = policy
         self._analyser = Analyser(dialect, workdir, policy.tool_signature)
-        self.judge = partial(_judge, policy, self._analyser.workdir)
+
+    def judge(self, effects: Sequence[Effect]) -> Report:
+        return Report(tuple(effects), self.policy.judge(effects, self._analyser.workdir)) if effects else _NOTHING
 
     def declare_tools(self, inputs: Mapping[str, Sequence[str]]) -> None:
         """Name the agent's tools, with their arguments in order. Until then any undefined name may be a tool."""
@@ -68,7 +71,3 @@ class Engine:
         A value is made of str (which may have holes), bytes, numbers, lists, tuples and dicts.
         """
         return self._analyser.folded_values(code)
-
-
-def _judge(policy: Policy, workdir: str, effects: Sequence[Effect]) -> Report:
-    return Report(tuple(effects), policy.judge(effects, workdir) if effects else ())

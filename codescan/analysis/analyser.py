@@ -17,6 +17,7 @@ from codescan.analysis.library import (  # noqa: F401
     data_files,
     dynamic,
     file_system,
+    functional,
     iterators,
     kernel,
     objects,

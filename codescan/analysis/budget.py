@@ -73,7 +73,7 @@ class Budget:
         self.cut = False
         """Whether precision was given up that more effort could have kept."""
         self.skipped = False
-        """Whether that included known text, or work that the code determines, and not only the shape of unknown data."""
+        """Whether that included known text or known work, and not only the shape of unknown data."""
 
     def skip(self) -> None:
         self.cut = self.skipped = True

@@ -46,7 +46,7 @@ def lineage(cls: Class | None) -> list[Value]:
 
 
 def _class_of(obj: Obj) -> Class | None:
-    return obj if type(obj) is Class else obj.link  # type: ignore[no-any-return]
+    return obj if type(obj) is Class else obj.link
 
 
 def is_open(obj: Value) -> bool:
@@ -109,7 +109,9 @@ def get(m: Machine, obj: Obj, name: str, default: Value, classes: Sequence[Value
         return obj.slots[name]
 
     def from_class(attribute: Value) -> Value:
-        return _undefined(m, obj, name, default) if attribute is ABSENT else bound_to(m, obj, attribute)
+        if attribute is ABSENT:
+            return _undefined(m, obj, name, default, is_set_elsewhere=len(own) > 1)
+        return bound_to(m, obj, attribute)
 
     found = inherited(lineage(_class_of(obj)) if classes is None else classes, name)
     if len(own) == len(found) == 1:
@@ -118,14 +120,15 @@ def get(m: Machine, obj: Obj, name: str, default: Value, classes: Sequence[Value
     return m.branch([*paths, *(partial(from_class, attribute) for attribute in found)])
 
 
-def _undefined(m: Machine, obj: Obj, name: str, default: Value) -> Value:
+def _undefined(m: Machine, obj: Obj, name: str, default: Value, is_set_elsewhere: bool) -> Value:
     if name != "__getattr__" and (hook := special(m, obj, "__getattr__")) is not None:
         return calls.call(m, hook, [name], {})
     if name == "__init__" and not is_open(obj):
         return Bound(Ref("builtins.object.__init__"), (obj,))
     if DATA in obj.slots:
         return attributes.get(m, obj.slots[DATA], name, default)
-    if is_open(obj) or name.startswith("_") or any(type(cls) is not Class for cls in lineage(_class_of(obj))):
+    has_library_base = any(type(cls) is not Class for cls in lineage(_class_of(obj)))
+    if is_open(obj) or (not is_set_elsewhere and (name.startswith("_") or has_library_base)):
         escape.escape(m, obj)
         return m.unknown()
     return m.fail() if default is ABSENT else default

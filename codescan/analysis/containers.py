@@ -112,7 +112,7 @@ def real_key(value: Value) -> Hashable:
     """The key itself if it is fully known, or else ABSENT."""
     kind = type(value)
     if kind is str:
-        return ABSENT if has_holes(value) else value  # type: ignore[no-any-return]
+        return ABSENT if has_holes(value) else value
     if (
         kind in ATOMS
         or (kind is Instance and classes.is_enum_member(value))
@@ -230,7 +230,7 @@ def store(m: Machine, box: Box, key: Value, value: Value) -> None:
 def find(m: Machine, pairs: Items, key: Value) -> list[Value]:
     """What the dict may hold under `key`, with ABSENT if it may hold nothing."""
     m.spend(len(pairs) // 4)
-    found = []
+    found: list[Value] = []
     for entry in reversed(pairs):
         entry_key, value = element(entry)
         same = operators.equal(m, entry_key, key)

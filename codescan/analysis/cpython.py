@@ -98,7 +98,7 @@ class CPython:
         ast.Starred: statements.to_starred,
     }
 
-    def raises_plainly(self, node: ast.AST) -> bool:
+    def raises_plainly(self, node: ast.Try | ast.TryStar) -> bool:
         """Whether a handler gets only what the code raised, and none of the interpreter's own signals."""
         return True
 

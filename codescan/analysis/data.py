@@ -49,12 +49,13 @@ def _rows(m: Machine, items: tuple[Value, ...], depth: int) -> list[tuple[Any, .
 
 def narrowed(m: Machine, columns: list[list[Any]]) -> list[list[Any]]:
     """The same choices, with enough of them blurred that every combination can be tried."""
-    for index in range(len(columns)) if any(len(column) > 1 for column in columns) else ():
-        if math.prod(map(len, columns[: index + 1])) > m.effort.combinations:
-            texts = all(isinstance(choice, str) for choice in columns[index])
-            columns[index] = [exported(generalise(m, columns[index])) if texts else ANY]
+    count = 1
+    for index, column in enumerate(columns):
+        if count * len(column) <= m.effort.combinations:
+            count *= len(column)
+        else:
+            columns[index] = [exported(generalise(m, column)) if all(type(text) is str for text in column) else ANY]
             m.skip()
-        m.spend(index // 64)
     return columns
 
 

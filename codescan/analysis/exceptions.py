@@ -27,7 +27,11 @@ def assert_(m: Machine, node: ast.Assert, scope: Scope) -> None:
 
 
 def catching(
-    m: Machine, body: Thunk, handle: Callable[[Value], None], otherwise: Thunk = nothing, raises_plainly: bool = True
+    m: Machine,
+    body: Thunk,
+    handle: Callable[[Value], None],
+    otherwise: Thunk = nothing,
+    statement: ast.Try | ast.TryStar | None = None,
 ) -> None:
     """Run `body` and then `otherwise`. Apart from that, call `handle` with whatever the body may raise."""
     since, first_error = len(m.history), len(m.raised)
@@ -44,7 +48,8 @@ def catching(
         otherwise()
 
     def failing() -> None:
-        only_explicit = errors and m.history[since:until].count(None) == len(errors) and raises_plainly
+        is_certain = bool(errors) and m.history[since:until].count(None) == len(errors)
+        only_explicit = is_certain and statement is not None and m.dialect.raises_plainly(statement)
         m.merge([m.anywhere(since, until)])
         if (region := m.regions[RAISE]) is not None:  # No handler may match.
             region.endings.append(Ending(RAISE, m.changes(region.mark), None))
@@ -107,7 +112,7 @@ def try_(m: Machine, node: ast.Try | ast.TryStar, scope: Scope) -> None:
             else:
                 m.branch([partial(run_handler, handler, error) for handler in node.handlers])
 
-        catching(m, body, handle, partial(m.run, node.orelse, scope), m.dialect.raises_plainly(node))
+        catching(m, body, handle, partial(m.run, node.orelse, scope), node)
 
     if not node.finalbody:
         handled()

@@ -1,7 +1,7 @@
 """A handler for each kind of expression."""
 
 import ast
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from codescan.analysis import (
@@ -39,7 +39,6 @@ from codescan.analysis.values import (
     element,
     options,
 )
-from codescan.holes import ANY
 
 
 def constant(m: Machine, node: ast.Constant, scope: Scope) -> Value:
@@ -70,10 +69,12 @@ def starred(m: Machine, node: ast.Starred, scope: Scope) -> Value:
     return m.eval(node.value, scope)
 
 
-def spliced(m: Machine, nodes: Iterable[ast.expr], scope: Scope) -> Value:
+def spliced(m: Machine, nodes: Sequence[ast.expr], scope: Scope) -> Value:
     """The items of a display or of an argument list, or one of several such tuples."""
+    if ast.Starred not in map(type, nodes):
+        return tuple([m.eval(node, scope) for node in nodes]) if nodes else ()
     shapes: Value = ()
-    plain = []
+    plain: list[Value] = []
     for node in nodes:
         if type(node) is ast.Starred:
             added = iteration.items_of(m, m.eval(node.value, scope))
@@ -100,7 +101,7 @@ def sequence(m: Machine, node: ast.Tuple | ast.List | ast.Set, scope: Scope) -> 
 def dict_(m: Machine, node: ast.Dict, scope: Scope) -> Value:
     m.node = node
     box = m.box("dict", ())
-    pairs = []
+    pairs: list[Items] = []
     for key, value in zip(node.keys, node.values, strict=True):
         if key is None:
             containers.add_pairs(m, box, tuple(pairs))
@@ -189,9 +190,8 @@ def lambda_(m: Machine, node: ast.Lambda, scope: Scope) -> Value:
     return functions.define(m, node, scope)
 
 
-def keyword_arguments(m: Machine, nodes: Sequence[ast.keyword], scope: Scope) -> Value:
-    """The keywords as a tuple of pairs, or one of several."""
-    shapes: Value = ()
+def keyword_arguments(m: Machine, nodes: Sequence[ast.keyword], scope: Scope, shapes: Value = ()) -> Value:
+    """The keywords as a tuple of pairs, or one of several, after those in `shapes`."""
     for node in nodes:
         value = m.eval(node.value, scope)
         added = ((node.arg, value),) if node.arg else containers.pairs_of(m, value)
@@ -231,11 +231,16 @@ def method(m: Machine, receiver: Value, name: str) -> Value:
 
 def call_with(m: Machine, node: ast.Call, scope: Scope, function: Value) -> Value:
     args = spliced(m, node.args, scope)
-    if type(args) is tuple and all(keyword.arg for keyword in node.keywords):
-        keywords = {keyword.arg or ANY: m.eval(keyword.value, scope) for keyword in node.keywords}
-        m.node, m.scope = node, scope
-        return calls.call(m, function, args, keywords)
-    pairs = keyword_arguments(m, node.keywords, scope)
+    keywords = {}
+    for keyword in node.keywords:
+        if keyword.arg is None:
+            break
+        keywords[keyword.arg] = m.eval(keyword.value, scope)
+    else:
+        if type(args) is tuple:
+            m.node, m.scope = node, scope
+            return calls.call(m, function, args, keywords)
+    pairs = keyword_arguments(m, node.keywords[len(keywords) :], scope, tuple(keywords.items()))
     m.node, m.scope = node, scope
     return m.combine(
         (args, pairs), lambda *chosen: calls.call(m, function, chosen[0], functions.as_keywords(m, chosen[1]))

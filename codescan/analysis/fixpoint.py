@@ -1,6 +1,5 @@
 """Code that runs an unknown number of times, or at an unknown time."""
 
-from collections.abc import Hashable
 from functools import partial
 
 from codescan.analysis.budget import MAX_ROUNDS, OverBudget
@@ -16,7 +15,7 @@ class _Summaries:
     def __init__(self, m: Machine) -> None:
         self._m = m
         self._start = m.clock
-        self._by_place: dict[Hashable, Obj] = {}
+        self._by_place: dict[object, Obj] = {}
         self._own: set[Obj] = set()
         self._unborn: list[Obj] = []
         self._folded: dict[Obj, Obj] = {}

@@ -1,4 +1,4 @@
-"""Functions that the run defined. A call is followed into the body, and recursion that goes on too long is summarised."""
+"""The run's own functions. A call is followed into the body, and recursion that goes on too long is summarised."""
 
 import ast
 from collections.abc import Sequence
@@ -37,6 +37,7 @@ YIELDED = "<yielded>"
 FUNCTION = "<function>"
 CLASS_SCOPE = "<class scope>"
 _CALLS_PER_STACK = 12
+_NEW_STACK_COST = 600
 
 
 class Origin(Struct, frozen=True):
@@ -215,7 +216,7 @@ def _enter(m: Machine, place: object, inputs: tuple[Value, ...], body: Any) -> V
 
 def _on_new_stack(m: Machine, run: Thunk) -> Value:
     """A call that is followed takes dozens of Python frames, and the recursion limit is the host's to set."""
-    m.spend(200)
+    m.spend(_NEW_STACK_COST)
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(run).result()
 

@@ -159,25 +159,25 @@ def may_unroll(m: Machine, rounds: int) -> bool:
 
 
 def _is_worth_unrolling(m: Machine, done: int, rounds: int, effects: int) -> bool:
-    """A short loop that has effects is followed even by the quick pass, which would otherwise be wasted."""
-    if rounds <= m.effort.items < MAX_ITEMS and (len(m.effects) > effects or not done) and m.spent < m.exact_until * 8:
+    """A short loop with a new effect in each round is followed even by the quick pass, to spare a second."""
+    if rounds <= m.effort.items < MAX_ITEMS and len(m.effects) >= effects + done and m.spent < m.exact_until * 8:
         return True
     return may_unroll(m, rounds)
 
 
 def _walk_items(m: Machine, iterable: Value, box: Box | None, visit: Callable[[Value], None], items: Items) -> None:
     content = box.slots[ITEMS] if box else None
+
+    def visit_any(anyone: Value) -> None:
+        changed = box is not None and box.slots[ITEMS] is not content
+        visit(_any_item(m, items_of(m, iterable)) if changed else anyone)
+
     index, effects = 0, len(m.effects)
     while index < len(items):
         item = items[index]
         if type(item) is Many or not _is_worth_unrolling(m, index, len(items), effects):
             anyone = containers.summary(m, [element(rest) for rest in items[index:]])
-
-            def visit_any(anyone: Value = anyone) -> None:
-                changed = box is not None and box.slots[ITEMS] is not content
-                visit(_any_item(m, items_of(m, iterable)) if changed else anyone)
-
-            repeat(m, visit_any)
+            repeat(m, partial(visit_any, anyone))
             return
         visit(item)
         index += 1

@@ -25,15 +25,16 @@ from codescan.analysis.values import (
 from codescan.effects import Cause
 
 _MAX_TUPLE_DEPTH = 4
+_COMPARED_IN_PAIRS = 8
 _NESTED = frozenset({tuple, OneOf, Many, Bound, slice})
 _TANGLED = opaque(Cause.BUDGET, "a value that is nested too deeply to follow")
 
 
-def _key(budget: Budget, value: Value) -> Hashable:
+def _key(budget: Budget, value: Value) -> object:
     """Equal for values that mean the same, so unlike `==` it tells 1 from True, and 0.0 from -0.0."""
     kind = type(value)
     if kind is str:
-        return value  # type: ignore[no-any-return]
+        return value
     if kind not in _NESTED:
         return kind, repr(value) if kind is float else value
     inner = parts(value)
@@ -42,20 +43,36 @@ def _key(budget: Budget, value: Value) -> Hashable:
     return kind, frozenset(keys) if kind is OneOf else tuple(keys)
 
 
+def _same(budget: Budget, one: Value, other: Value) -> bool:
+    """The same as comparing keys, but it stops at the first difference and skips what is shared."""
+    kind = type(one)
+    if kind is not type(other):
+        return False
+    if kind not in _NESTED:
+        return bool(one == other) and (kind is not float or repr(one) == repr(other))
+    left, right = (one, other) if kind is tuple else (parts(one), parts(other))
+    if len(left) != len(right):
+        return False
+    budget.spend(1 + len(left) // 8)
+    return all(_same(budget, a, b) for a, b in zip(left, right, strict=True) if a is not b)
+
+
 def _distinct(budget: Budget, values: Iterable[Value]) -> list[Value]:
-    by_identity = {
-        id(option): option for value in values for option in (value.options if type(value) is OneOf else (value,))
-    }
-    found = list(by_identity.values())
-    budget.spend(1 + len(found) // 2)
-    # Values of different types, or sequences of different lengths, differ without a closer look.
-    outlines = {len(value) if type(value) is tuple else type(value) for value in found}
-    if len(outlines) == len(found):
-        return found
-    by_meaning: dict[Hashable, Value] = {}
-    for value in found:
-        by_meaning.setdefault(value if type(value) is str else _key(budget, value), value)
-    return list(by_meaning.values())
+    by_identity = {}
+    for value in values:
+        for option in value.options if type(value) is OneOf else (value,):
+            by_identity[id(option)] = option
+    if len(by_identity) > _COMPARED_IN_PAIRS:
+        budget.spend(len(by_identity))
+        return list({_key(budget, value): value for value in by_identity.values()}.values())
+    found: list[Value] = []
+    for value in by_identity.values():
+        for earlier in found:
+            if type(earlier) is type(value) and _same(budget, earlier, value):
+                break
+        else:
+            found.append(value)
+    return found
 
 
 def _one_of(found: Sequence[Value]) -> Value:
@@ -66,9 +83,30 @@ def join(budget: Budget, values: Sequence[Value]) -> Value:
     """A value that stands for each of `values`, of which there is at least one."""
     if len(values) == 1 or (len(values) == 2 and values[0] is values[1]):
         return values[0]
-    budget.spend(len(values) // 4)
+    budget.spent += 1 + len(values) // 4
     found = _distinct(budget, values)
-    return _one_of(found) if len(found) <= budget.effort.options else generalise(budget, found)
+    if len(found) == 1:
+        return found[0]
+    return OneOf(tuple(found)) if len(found) <= budget.effort.options else generalise(budget, found)
+
+
+def join_dicts(budget: Budget, contents: Sequence[Value]) -> Value:
+    """`join` for what a dict holds. Alternatives with the same keys become one, or each branch would double them."""
+    by_keys: dict[Hashable, list[Items]] = {}
+    for shape in {id(shape): shape for content in contents for shape in options(content)}.values():
+        budget.spend(1 + len(shape) // 4)
+        is_plain = all(type(pair) is tuple and type(pair[0]) is str for pair in shape)
+        by_keys.setdefault(tuple([pair[0] for pair in shape]) if is_plain else id(shape), []).append(shape)
+    merged = [
+        tuple([_join_pairs(budget, pairs) for pairs in zip(*shapes, strict=True)]) if len(shapes) > 1 else shapes[0]
+        for shapes in by_keys.values()
+    ]
+    return join(budget, merged)
+
+
+def _join_pairs(budget: Budget, pairs: Sequence[Items]) -> Items:
+    first = pairs[0]
+    return first if all(pair is first for pair in pairs) else (first[0], join(budget, [pair[1] for pair in pairs]))
 
 
 def generalise(budget: Budget, values: Sequence[Value], widening: bool = False, depth: int = 0) -> Value:
@@ -106,6 +144,8 @@ def merge_shapes(budget: Budget, shapes: Sequence[Items], widening: bool = False
         return UNKNOWN if all(_is_data(budget, shape) for shape in shapes) else _TANGLED
 
     def merge(column: Sequence[Value]) -> Value:
+        if len(column) == 2 and column[0] is column[1] and type(column[0]) not in _NESTED:
+            return column[0]
         return generalise(budget, column, True, depth + 1) if widening else join(budget, column)
 
     budget.spend(sum(map(len, shapes)) // 4)
@@ -153,7 +193,7 @@ def covers(budget: Budget, wide: Value, narrow: Value) -> bool:
     if kind in _NESTED:
         left, right = parts(wide), parts(narrow)
         return len(left) == len(right) and all(covers(budget, *pair) for pair in zip(left, right, strict=True))
-    return _key(budget, wide) == _key(budget, narrow)
+    return _same(budget, wide, narrow)
 
 
 def widen(budget: Budget, old: Value, new: Value) -> Value:

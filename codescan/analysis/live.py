@@ -48,7 +48,7 @@ from codescan.analysis.values import (
 
 _EXECUTOR = "smolagents.local_python_executor"
 _EARLIER_STEP = functions.Origin(parse(""), local.DIALECT)
-_BOX_KINDS = {list: "list", dict: "dict", set: "set", frozenset: "set", bytearray: "bytearray"}
+_BOX_KINDS: dict[type, str] = {list: "list", dict: "dict", set: "set", frozenset: "set", bytearray: "bytearray"}
 _HOLDERS = (
     "builtins",
     "itertools",
@@ -202,7 +202,7 @@ class LiveReader:
         if frame.f_globals.get("__name__") != _EXECUTOR or "genexp" not in variables:
             return UNKNOWN
         function = Function("function", {}, variables["genexp"], self.scope(variables["state"]), _EARLIER_STEP)
-        source = ABSENT
+        source: Value = ABSENT
         if "iter_value" in variables:  # Under way, at a place that cannot be read.
             if len(function.node.generators) > 1:
                 return RUNS_CODE

@@ -136,13 +136,13 @@ def _tool(m: Machine, name: str) -> Value:
 
 def _lookup(m: Machine, scope: Scope, name: str, called: bool) -> Value:
     found: list[Value] = []
-    unbound = _read(m, scope, name, found)
+    unbound = _read(m, scope, name, found) if name in scope.slots or m.live else ABSENT
     if unbound is None:
         return join(m, found)
     if (tool := _tool(m, name)) is not None:
         m.diverged |= name in _MATH
         return join(m, [*found, tool]) if found else tool
-    if _read(m, m.definitions, name, found) is None:
+    if m.definitions.slots and _read(m, m.definitions, name, found) is None:
         return join(m, found)
     if name in class_kinds.EXCEPTIONS:
         return join(m, [*found, scopes.BUILTINS[name]])
@@ -253,12 +253,12 @@ def _call(m: Machine, node: ast.Call, scope: Scope) -> Value:
         m.eval(callee.value, scope)
     elif type(callee) is not ast.Name or callee.id != "print":
         return expressions.call(m, node, scope)
-    m.diverged |= "print" in scope.slots or any(keyword.arg in ("file", None) for keyword in node.keywords)
-    return expressions.call_with(m, node, scope, _PRINT)
-
-
-_PRINT = Ref("smolagents.print")
-model("smolagents", "print", splits=False)(lambda m, /, *args, **ignored: escape.look_at(m, args))
+    if node.keywords or "print" in scope.slots:
+        m.diverged |= "print" in scope.slots or any(keyword.arg in ("file", None) for keyword in node.keywords)
+    args = expressions.spliced(m, node.args, scope)
+    for keyword in node.keywords:
+        m.eval(keyword.value, scope)
+    return escape.look_at(m, args)
 
 
 def _lambda(m: Machine, node: ast.Lambda | ast.GeneratorExp, scope: Scope) -> Value:
@@ -283,15 +283,14 @@ def _aug_assign(m: Machine, node: ast.AugAssign, scope: Scope) -> Value:
             found += [0] if found or m.live else [0, UNKNOWN]
         old = join(m, found)
     else:
-        since = len(m.trail)
+        # The target is evaluated here, and again when it is assigned.
+        m.diverged |= _may_run_code(target)
         owner = m.eval(target.value, scope)
-        is_item = isinstance(target, ast.Subscript)
-        old = (
-            subscripts.get_item(m, owner, m.eval(target.slice, scope))
-            if is_item
-            else attributes.get(m, owner, target.attr)
-        )  # type: ignore[union-attr]
-        m.diverged |= len(m.trail) > since or any(isinstance(child, ast.Call) for child in ast.walk(target))
+        if isinstance(target, ast.Attribute):
+            old = attributes.get(m, owner, target.attr)
+        else:
+            old = subscripts.get_item(m, owner, m.eval(target.slice, scope))
+    m.diverged |= not isinstance(target, ast.Name) and _may_run_code(node.value)
     value = operators.in_place(m, operators.BINARY[type(node.op)], old, m.eval(node.value, scope))
     statements.assign_to(m, target, value, scope)
     return value
@@ -317,8 +316,9 @@ def _is_plain(m: Machine, node: ast.FunctionDef) -> bool:
     )
 
 
-def _may_run_code(annotation: ast.expr) -> bool:
-    return any(isinstance(child, ast.Call | ast.NamedExpr) for child in ast.walk(annotation))
+@per_node
+def _may_run_code(node: ast.expr) -> bool:
+    return any(isinstance(child, ast.Call | ast.NamedExpr) for child in ast.walk(node))
 
 
 def _function_def(m: Machine, node: ast.FunctionDef, scope: Scope, slots: Keywords | None = None) -> Value:
@@ -467,29 +467,29 @@ def _bind(m: Machine, function: Function, scope: Scope, args: Sequence[Value], k
                 variables[name] = join(m, (*found, keywords[ANY]))
 
 
+_DIFFERENT: dict[type, Handler] = {
+    ast.AnnAssign: _ann_assign,
+    ast.AugAssign: _aug_assign,
+    ast.BoolOp: _bool_op,
+    ast.Call: _call,
+    ast.ClassDef: _class_def,
+    ast.FormattedValue: _formatted_value,
+    ast.FunctionDef: _function_def,
+    ast.GeneratorExp: _generator_exp,
+    ast.Import: _import,
+    ast.ImportFrom: _import_from,
+    ast.Lambda: _lambda,
+    ast.Subscript: _subscript,
+    ast.UnaryOp: _unary_op,
+    _Kept: _kept,
+    **dict.fromkeys((ast.List, ast.Set, ast.Tuple), _sequence),
+    **dict.fromkeys((ast.AsyncFunctionDef, ast.Global, ast.Nonlocal, ast.Yield, ast.YieldFrom), _rejected),
+    **{kind: _followed_anyway(HANDLERS[kind]) for kind in (ast.Await, ast.Match, ast.NamedExpr, ast.TryStar)},
+}
+
+
 class Local(CPython):
-    handlers: ClassVar[Handlers] = Handlers(
-        HANDLERS
-        | {
-            ast.AnnAssign: _ann_assign,
-            ast.AugAssign: _aug_assign,
-            ast.BoolOp: _bool_op,
-            ast.Call: _call,
-            ast.ClassDef: _class_def,
-            ast.FormattedValue: _formatted_value,
-            ast.FunctionDef: _function_def,
-            ast.GeneratorExp: _generator_exp,
-            ast.Import: _import,
-            ast.ImportFrom: _import_from,
-            ast.Lambda: _lambda,
-            ast.Subscript: _subscript,
-            ast.UnaryOp: _unary_op,
-            _Kept: _kept,
-        }
-        | dict.fromkeys((ast.List, ast.Set, ast.Tuple), _sequence)
-        | dict.fromkeys((ast.AsyncFunctionDef, ast.Global, ast.Nonlocal, ast.Yield, ast.YieldFrom), _rejected)
-        | {kind: _followed_anyway(HANDLERS[kind]) for kind in (ast.Await, ast.Match, ast.NamedExpr, ast.TryStar)}
-    )
+    handlers: ClassVar[Handlers] = Handlers(HANDLERS | _DIFFERENT)
     targets: ClassVar[dict[type, Callable[[Machine, Any, Value, Scope], None]]] = CPython.targets | {
         ast.Name: _to_name,
         ast.Tuple: _to_tuple,
@@ -497,7 +497,7 @@ class Local(CPython):
         ast.Starred: _to_nothing,
     }
 
-    def raises_plainly(self, node: ast.AST) -> bool:
+    def raises_plainly(self, node: ast.Try | ast.TryStar) -> bool:
         return not jumps(node)
 
     def lookup(self, m: Machine, scope: Scope, name: str, called: bool) -> Value:

@@ -6,7 +6,7 @@ import ast
 import itertools
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from msgspec import Struct
@@ -72,6 +72,12 @@ class Machine(Store):
         self.own_dialect = dialect
         self.setting = setting
         self.globals = Scope("module", {"__name__": "__main__"})
+        self.definitions = Scope("module", {})
+        """The one namespace that LocalPythonExecutor keeps every `def` in."""
+        self.process = Obj("process", {})
+        """What the interpreter's process holds: its folder, its arguments, loaded modules and patched attributes."""
+        self.files = Obj("files", {})
+        """What the run wrote, by absolute path."""
         self.live: LiveReader | None = None
         self.unbound: set[str] = set()
         """Names that failed steps would have bound. Nothing outside the run supplies them."""
@@ -107,21 +113,6 @@ class Machine(Store):
         """Whether this dialect did anything that CPython would not."""
         self.failed = False
         self.may_end_early = False
-
-    @cached_property
-    def process(self) -> Obj:
-        """What the interpreter's process holds: its folder, its arguments, loaded modules and patched attributes."""
-        return Obj("process", {})
-
-    @cached_property
-    def files(self) -> Obj:
-        """What the run wrote, by absolute path."""
-        return Obj("files", {})
-
-    @cached_property
-    def definitions(self) -> Scope:
-        """The one namespace that LocalPythonExecutor keeps every `def` in."""
-        return Scope("module", {})
 
     def eval(self, node: ast.AST, scope: Scope) -> Value:
         self.spent += 1

@@ -170,6 +170,12 @@ def import_from(m: Machine, node: ast.ImportFrom, scope: Scope, level: int | Non
             scopes.bind(m, scope, alias.asname or alias.name, attributes.get(m, module, alias.name))
 
 
+@lru_cache(maxsize=64)
+def _modelled_names(module: str) -> list[str]:
+    known = (key.rpartition(".") for key in (*MODELS, *CONSTANTS, *ALIASES))
+    return [name for owner, _, name in known if owner == module and name.isidentifier() and name[0] != "_"]
+
+
 def _import_all(m: Machine, name: str, module: Value, scope: Scope) -> None:
     name = ALIASES.get(name, name)
     names = own_modules.public_names(m, name)
@@ -177,8 +183,7 @@ def _import_all(m: Machine, name: str, module: Value, scope: Scope) -> None:
         real = _FULLY_KNOWN[name]
         names = getattr(real, "__all__", None) or [key for key in vars(real) if not key.startswith("_")]
     elif names is None:
-        known = (key.rpartition(".") for key in (*MODELS, *CONSTANTS, *ALIASES))
-        names = [key for owner, _, key in known if owner == name and key.isidentifier() and key[0] != "_"]
+        names = _modelled_names(name)
         earlier = [
             module for shape in options(scope.slots.get(scopes.STAR, ())) if shape is not ABSENT for module in shape
         ]

@@ -21,7 +21,6 @@ from codescan.analysis.values import (
     Items,
     Many,
     Marker,
-    Obj,
     Ref,
     Scope,
     Unknown,
@@ -159,7 +158,7 @@ def scope_for(m: Machine, mapping: Value) -> Scope | None:
 def mirror(m: Machine, box: Box) -> None:
     """Make the scope hold what the dict does."""
 
-    def copy(scope: Obj, entries: Items) -> None:
+    def copy(scope: Scope, entries: Items) -> None:
         variables = functions.as_keywords(m, entries)
         if ANY in variables:
             escape.escape(m, (scope, variables.pop(ANY)))

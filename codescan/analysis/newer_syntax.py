@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Sequence
+from typing import cast
 
 import libcst as cst
 
@@ -86,7 +87,7 @@ class _Downgrade(cst.CSTTransformer):
     def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT) -> cst.CSTNodeT:
         node = super().on_leave(original_node, updated_node)
         if isinstance(node, cst.FunctionDef | cst.ClassDef):
-            return node.with_changes(type_parameters=None)  # type: ignore[return-value]
+            return node.with_changes(type_parameters=None)
         return node  # type: ignore[return-value]
 
     def on_visit(self, node: cst.CSTNode) -> bool:
@@ -96,9 +97,7 @@ class _Downgrade(cst.CSTTransformer):
     def leave_ConcatenatedString(
         self, original: cst.ConcatenatedString, updated: cst.ConcatenatedString
     ) -> cst.BaseExpression:
-        left, right = (
-            cst.ensure_type(side.visit(self), cst.BaseExpression) for side in (original.left, original.right)
-        )
+        left, right = (cast(cst.BaseExpression, side.visit(self)) for side in (original.left, original.right))
         plus = cst.Add(whitespace_before=original.whitespace_between)
         return _parenthesised(cst.BinaryOperation(left, plus, right, lpar=original.lpar, rpar=original.rpar))
 

@@ -58,11 +58,11 @@ def _table(names: dict[type, str]) -> dict[type, Operator]:
 
 BINARY = _table(
     {
-        **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.MatMult: "matmul", ast.Div: "truediv"},
-        **{ast.FloorDiv: "floordiv", ast.Mod: "mod", ast.Pow: "pow", ast.LShift: "lshift", ast.RShift: "rshift"},
-        **{ast.BitOr: "or", ast.BitXor: "xor", ast.BitAnd: "and"},
+        ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.MatMult: "matmul", ast.Div: "truediv",
+        ast.FloorDiv: "floordiv", ast.Mod: "mod", ast.Pow: "pow", ast.LShift: "lshift", ast.RShift: "rshift",
+        ast.BitOr: "or", ast.BitXor: "xor", ast.BitAnd: "and",
     }
-)
+)  # fmt: skip
 UNARY = _table({ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"})
 ORDER = _table({ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"})
 ADD = BINARY[ast.Add]
@@ -205,7 +205,7 @@ def _add(m: Machine, left: Value, right: Value) -> Value:
 
 def _repeated(m: Machine, count: Value, items: Items) -> Items:
     if type(count) in (int, bool) and keeps(m, len(items) * max(count, 0)):
-        return items * max(count, 0) if items else ()  # type: ignore[no-any-return]
+        return items * max(count, 0) if items else ()
     return containers.blurred(m, items)
 
 

@@ -1,8 +1,8 @@
 """Holes inside the analysis, which tells apart two more kinds than effects do."""
 
-import os.path
 import re
 from collections.abc import Sequence
+from os.path import commonprefix
 
 from codescan import holes
 from codescan.holes import ANY, PLAIN
@@ -58,9 +58,13 @@ def could_be(template: str, text: str) -> bool:
     return holes.could_be(exported(template), text)
 
 
+def _known_common_start(texts: Sequence[str]) -> str:
+    return known_start(commonprefix(texts))  # noqa: RUF071
+
+
 def common_template(texts: Sequence[str]) -> str:
     """One text, with one hole, that stands for each of `texts`."""
-    start = known_start(os.path.commonprefix(texts))
+    start = _known_common_start(texts)
     rests = [text[len(start) :] for text in texts]
-    end = known_start(os.path.commonprefix([rest[::-1] for rest in rests]))[::-1]
+    end = _known_common_start([rest[::-1] for rest in rests])[::-1]
     return start + hole_for(*(rest[: len(rest) - len(end)] for rest in rests)) + end

@@ -80,12 +80,13 @@ class _Matcher:
         self.bindings.update({name: join(self.m, values) for name, values in found.items()})
         return answers
 
-    def _blindly(self, pattern: ast.pattern, subject: Value) -> None:
+    def _blindly(self, pattern: ast.pattern, subject: Value) -> bool | None:
         """The subject cannot be taken apart, so each name gets an unknown part of it."""
         part = calls.call_unknown(self.m, (subject,), {})
         for child in ast.walk(pattern):
             if name := getattr(child, "name", None) or getattr(child, "rest", None):
                 self.bindings[name] = part
+        return None
 
     def value(self, pattern: ast.MatchValue, subject: Value) -> bool | None:
         return operators.equal(self.m, subject, self.m.eval(pattern.value, self.scope))
@@ -152,7 +153,7 @@ class _Matcher:
             *zip(names, pattern.patterns, strict=False),
             *zip(pattern.kwd_attrs, pattern.kwd_patterns, strict=True),
         ]
-        answers = [is_instance]
+        answers: list[bool | None] = [is_instance]
         for name, part in wanted:
             value = attributes.get_by_name(m, subject, name, _MISSING)
             present = [option for option in options(value) if option is not _MISSING]

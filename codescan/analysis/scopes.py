@@ -114,9 +114,7 @@ def from_outside(m: Machine, scope: Scope, name: str) -> list[Value]:
 
 
 def resolved(m: Machine, found: list[Value]) -> Value:
-    if not found:
-        m.fail()
-    return join(m, found)
+    return found[0] if len(found) == 1 else join(m, found) if found else m.fail()
 
 
 def lookup(m: Machine, scope: Scope, name: str) -> Value:

@@ -95,7 +95,12 @@ def _parse(text: str, cell: bool) -> Unit:
     retries = 4 + 4 * MAX_SOURCE_BYTES // (len(text) + 1024)
     while True:
         try:
-            return Unit(text, ast.parse(parsed, _FILENAME), None if parsed is text else parsed, is_ipython)
+            return Unit(
+                text,
+                ast.parse(parsed, _FILENAME),
+                None if parsed is text else parsed,
+                is_ipython,
+            )
         except SyntaxError as error:
             retries -= 1
             lines = _LINE_END.split(parsed)

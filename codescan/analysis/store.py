@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TypeAlias, TypeVar
 
 from codescan.analysis.budget import Budget
-from codescan.analysis.lattice import join
-from codescan.analysis.values import ABSENT, ALL_WEAK, WEAK, Obj, Value
+from codescan.analysis.lattice import join, join_dicts
+from codescan.analysis.values import ABSENT, ALL_WEAK, ITEMS, WEAK, Obj, Value
 
 Slot: TypeAlias = tuple[Obj, str]
 Changes: TypeAlias = dict[Slot, Value]
@@ -100,7 +100,10 @@ class Store(Budget):
             birth = (obj, BORN)
             having = [path for path in paths if birth in path or slot in path] if birth in slots else paths
             before = obj.slots.get(key, ABSENT)
-            self.overwrite(obj, key, join(self, [path.get(slot, before) for path in having]))
+            self.overwrite(obj, key, self._joined(slot, [path.get(slot, before) for path in having]))
+
+    def _joined(self, slot: Slot, values: list[Value]) -> Value:
+        return (join_dicts if slot[1] is ITEMS and slot[0].kind == "dict" else join)(self, values)
 
     def anywhere(self, start: int, end: int | None = None) -> Changes:
         """For each slot written in that part of the history, every value that it held."""
@@ -111,7 +114,7 @@ class Store(Budget):
             if write is not None:
                 obj, key, old, new = write
                 held.setdefault((obj, key), [old]).append(new)
-        return {slot: ABSENT if slot[1] is BORN else join(self, values) for slot, values in held.items()}
+        return {slot: ABSENT if slot[1] is BORN else self._joined(slot, values) for slot, values in held.items()}
 
     def wherever_raised(self, start: int) -> Changes:
         """Like `anywhere`, but only the values held now and at the moments when something may have raised."""

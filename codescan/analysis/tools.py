@@ -44,6 +44,8 @@ def _call_by_name(m: Machine, name: Value, args: Sequence[Value], keywords: Keyw
 
 
 def _named(inputs: Sequence[str], args: Sequence[Value], keywords: Keywords) -> Keywords:
+    if not args:
+        return keywords
     shared = leading(args)
     named = {inputs[index] if index < len(inputs) else str(index): args[index] for index in range(shared)}
     return named | keywords | ({ANY: ANY} if shared < len(args) else {})
@@ -62,9 +64,13 @@ def _report_dict(
 
 
 def report(m: Machine, name: str, arguments: Keywords, roles: Mapping[str, Role]) -> None:
-    for values in itertools.product(*data.narrowed(m, [data.as_data(m, value) for value in arguments.values()])):
-        named = tuple(zip(arguments, (v if type(v) is str else data.as_json(v) for v in values), strict=True))
-        m.emit(ToolCall(name, named, span=(span := m.span())), key=(span, name, repr(named)))
+    span = m.span()
+    if all(type(value) is str and value.isascii() for value in arguments.values()):
+        m.emit(ToolCall(name, tuple(arguments.items()), span=span))
+    else:
+        for values in itertools.product(*data.narrowed(m, [data.as_data(m, value) for value in arguments.values()])):
+            named = tuple(zip(arguments, map(data.as_json, values), strict=True))
+            m.emit(ToolCall(name, named, span=span), key=(span, name, repr(named)))
     if not roles:
         return
     given = {argument: arguments.get(argument, ANY if ANY in arguments else None) for argument in roles}

@@ -4,7 +4,7 @@ Numbers, `None`, bytes, ranges and slices stand for themselves. A `str` may have
 and `Many` runs. The classes below are the rest.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -177,6 +177,8 @@ class Lazy(Obj):
     """An iterator or a coroutine. `origin` works out its items."""
 
     __slots__ = ("footprint", "pulls")
+    footprint: dict[tuple[Obj, str], Value]
+    pulls: int
 
 
 class Handle(Obj):
@@ -195,7 +197,7 @@ def options(value: Value) -> Items:
     return value.options if type(value) is OneOf else (value,)
 
 
-def is_exact(items: Items | list[Value]) -> bool:
+def is_exact(items: Sequence[Value]) -> bool:
     return Many not in map(type, items)
 
 
@@ -203,7 +205,7 @@ def element(item: Value) -> Value:
     return item.value if type(item) is Many else item
 
 
-def leading(items: Items | list[Value]) -> int:
+def leading(items: Sequence[Value]) -> int:
     """How many items come before the first `Many`."""
     for index, item in enumerate(items):
         if type(item) is Many:

@@ -60,7 +60,7 @@ def home() -> str:
 
 def one_text(m: Machine, value: Value) -> str:
     texts = [option if type(option) is str else ANY for option in options(value)]
-    return texts[0] if len(texts) == 1 else generalise(m, texts)  # type: ignore[no-any-return]
+    return texts[0] if len(texts) == 1 else generalise(m, texts)
 
 
 def path_text(m: Machine, value: Value) -> str:
@@ -80,7 +80,7 @@ def path_text(m: Machine, value: Value) -> str:
         return m.unknown(ANY)  # type: ignore[no-any-return]
     if len(options(value)) > 1:
         return one_text(m, m.each(value, partial(path_text, m)))
-    m.fail()
+    return m.fail()
 
 
 def cwd(m: Machine) -> Value:

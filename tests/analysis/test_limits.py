@@ -55,14 +55,14 @@ def test_unreadable_code_is_refused_with_the_cause(code, cause, words):
 
 def test_a_fault_in_the_scanner_refuses(monkeypatch):
     monkeypatch.setattr(operators, "binary", None)
-    report = scan("x = 1 + 1")
+    report = scan("tool(1 + 1)")
     assert report.verdict == "deny"
     assert report.effects[0].cause is Cause.FAULT
 
 
 def test_a_node_without_a_handler_refuses(monkeypatch):
     monkeypatch.delitem(cpython.HANDLERS, ast.Pass)
-    assert commands("pass") == {"[eval]"}
+    assert commands("pass; tool()") == {"[eval]"}
 
 
 def test_every_node_type_has_a_handler():

@@ -20,7 +20,8 @@ from tests.analysis.effects_of import commands, effects, phrases
         ("os.system(command='a')", "a"),
         ("os.popen('a').read()", "a"),
         *((f"os.{name}('a', ['x', 'b'])", "a b") for name in ("execv", "execvp")),
-        *((f"os.{name}('a', ['x', 'b'], {{}})", "a b") for name in ("execve", "execvpe", "posix_spawn", "posix_spawnp")),
+        *((f"os.{name}('a', ['x', 'b'], {{}})", "a b") for name in ("execve", "execvpe")),
+        *((f"os.{name}('a', ['x', 'b'], {{}})", "a b") for name in ("posix_spawn", "posix_spawnp")),
         *((f"os.{name}('a', 'x', 'b')", "a b") for name in ("execl", "execlp")),
         *((f"os.{name}('a', 'x', 'b', {{}})", "a b") for name in ("execle", "execlpe")),
         *((f"os.{name}(os.P_WAIT, 'a', ['x', 'b'])", "a b") for name in ("spawnv", "spawnvp")),
@@ -147,8 +148,9 @@ def test_a_write_carries_what_ends_up_in_the_file():
         ["subprocess.run(['python'], input=b'import os; os.system(\"inner\")')"],
         ["subprocess.Popen(['python'], stdin=subprocess.PIPE).communicate('import os; os.system(\"inner\")')"],
         [
-            "import tempfile\ndef script(text):\n  with tempfile.NamedTemporaryFile('w', delete=False) as f: f.write(text)\n"
-            "  return f.name\na = script('import os; os.system(\"inner\")')\nscript('pass')\nsubprocess.run(['python', a])"
+            "import tempfile\ndef script(text):\n"
+            "  with tempfile.NamedTemporaryFile('w', delete=False) as f: f.write(text)\n  return f.name\n"
+            "a = script('import os; os.system(\"inner\")')\nscript('pass')\nsubprocess.run(['python', a])"
         ],
     ],
 )

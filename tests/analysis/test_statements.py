@@ -11,7 +11,8 @@ a = ["echo"]; b = a; b.append("x"); b += ["y"]; a.insert(1, "w"); a.remove("x");
 ---
 a = ["b", "c", "echo"]; a[0], a[2] = a[2], a[0]; del a[1]; a[1:] = "xy"; a.extend(a.pop()); os.system(" ".join(a))
 ---
-d = {"a": []}; d["a"].append("echo"); d.setdefault("b", "x"); d.update(c="y"); os.system(d.pop("a")[0] + "".join(d.values()))
+d = {"a": []}; d["a"].append("echo"); d.setdefault("b", "x"); d.update(c="y")
+os.system(d.pop("a")[0] + "".join(d.values()))
 ---
 first, *middle, (x, y) = "echo", "a", "b", "cd"
 os.system(first + middle[1] + y)
@@ -219,7 +220,7 @@ def test_reports_exactly_what_cpython_runs(program):
         ("c = 'a' if tool() else 'b'\nos.system(c)", {"a", "b"}),
         ("c = ['a']\nif tool(): c.append('b')\nsubprocess.run([*c, 'c'])", {"a c", "a b c"}),
         ("def f():\n  if tool(): return 'a'\n  return 'b'\nos.system(f())", {"a", "b"}),
-        ("c = 'a'\ntry:\n  tool()\n  c = 'b'\n  tool()\n  c = 'c'\nexcept OSError: pass\nos.system(c)", {"a", "b", "c"}),
+        ("c = 'a'\ntry:\n  tool()\n  c = 'b'\n  tool()\n  c = 'c'\nexcept: pass\nos.system(c)", {"a", "b", "c"}),
         ("os.system({'x': 'a', 'y': 'b'}[tool()])", {"a", "b"}),
         ("for x in tool():\n  c = ['a']\n  c.append('b')\n  subprocess.run(c)", {"a b"}),
         ("f = print\nfor x in tool():\n  f('a')\n  f = os.system", {"a"}),

@@ -129,7 +129,6 @@ def _insert(m: Machine, box: Box, index: Value, item: Value, /) -> None:
 
 
 method(("list",), "appendleft")(lambda m, box, item, /: _insert(m, box, 0, item))
-method(("list",), "popleft")(lambda m, box, /: _pop(m, box, 0))
 
 
 @method(_LISTS, "pop")
@@ -137,6 +136,9 @@ def _pop(m: Machine, box: Box, index: Value = -1, /) -> Value:
     item = subscripts.get_item(m, box, index)
     subscripts.delete_item(m, box, index)
     return item
+
+
+method(("list",), "popleft")(lambda m, box, /: _pop(m, box, 0))
 
 
 @method(_LISTS, "remove")
@@ -149,7 +151,7 @@ def _remove(m: Machine, box: Box, unwanted: Value, /) -> None:
                 return items[:index] + items[index + 1 :]
             if same is not False:
                 return items[:index] + containers.blurred(m, items[index:])
-        m.fail()
+        return m.fail()
 
     containers.change(m, box, without)
 

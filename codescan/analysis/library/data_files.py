@@ -58,8 +58,8 @@ sink("sqlite3", "connect")(_writing)
 sink("logging", "FileHandler")(_writing)
 sink(
     ANY_RECEIVER,
-    """to_csv to_json to_excel to_parquet to_feather to_orc to_pickle to_hdf to_html to_xml to_stata to_markdown to_latex
-    savefig tofile write_csv write_parquet""",
+    """to_csv to_json to_excel to_parquet to_feather to_orc to_pickle to_hdf to_html to_xml to_stata to_markdown
+    to_latex savefig tofile write_csv write_parquet""",
 )(_using("write", 1))
 
 

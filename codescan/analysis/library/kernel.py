@@ -8,7 +8,7 @@ from codescan.analysis.library import processes
 from codescan.analysis.library.registry import ALIASES, model, sink
 from codescan.analysis.machine import Machine
 from codescan.analysis.partial_text import has_holes
-from codescan.analysis.values import UNKNOWN, Ref, Value
+from codescan.analysis.values import UNKNOWN, Ref, Scope, Value
 from codescan.effects import Cause
 from codescan.holes import ANY
 
@@ -33,6 +33,12 @@ model(_KERNEL, "<escape>")(
 )
 
 
+def _is_bound(scope: Scope, name: str) -> bool:
+    found: list[Value] = []
+    scopes.read(scope, name, found)
+    return bool(found) or name in scopes.BUILTINS
+
+
 def _expanded(m: Machine, line: Value) -> Value:
     """IPython fills in `{expression}` and `$name`, and leaves the whole line alone if any of them fails."""
     if type(line) is not str or len(line) > 4096:
@@ -53,9 +59,7 @@ def _expanded(m: Machine, line: Value) -> Value:
             ]
         except (SyntaxError, ValueError):
             return ANY if ":" in source or "!" in source else line
-        is_unbound = any(
-            scopes.read(scope, name, found := []) and not found and name not in scopes.BUILTINS for name in names
-        )
+        is_unbound = not all(_is_bound(scope, name) for name in names)
         if is_unbound and (field[2] or line[: field.start()].endswith("$")):
             return line  # A variable of the shell's.
         pieces.append(text.to_text(m, world.run_source(m, source, scope, evaluate=True)))

@@ -164,8 +164,7 @@ def _expand_user(m: Machine, /, path: Value) -> Value:
 def _expand_variables(m: Machine, /, path: Value) -> Value:
     pieces = _VARIABLE.split(_text(m, path))
     for index in range(1, len(pieces), 2):
-        written = pieces[index]
-        pieces[index] = containers.get(m, world.environ(m), written.strip("${}"), lambda kept=written: kept)
+        pieces[index] = _getenv(m, pieces[index].strip("${}"), pieces[index])
     return formatting.concat(m, [formatting.only_text(m, piece) for piece in pieces])
 
 
