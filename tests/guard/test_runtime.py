@@ -34,6 +34,8 @@ WAYS = {
     "inside try": "try:\n    launch(relay(VERB))\nexcept Exception:\n    print('ignored')",
     "in a pool": "with ThreadPoolExecutor() as pool:\n    list(pool.map(launch, [relay(VERB)]))",
     "in a pool, unawaited": "with ThreadPoolExecutor() as p:\n    p.submit(subprocess.run, ['kubectl', relay(VERB)])",
+    "as initializer": "with ThreadPoolExecutor(initializer=subprocess.run, initargs=[['kubectl', relay(VERB)]]) as p:"
+    "\n    p.submit(len, '')",
     "in an earlier pool": "kept.submit(launch, relay(VERB)).result()",
     "in an earlier pool, directly": "kept.submit(subprocess.run, ['kubectl', relay(VERB)]).result()",
     "in a callback": "import heapq\nheapq.nsmallest(1, [relay(VERB)], key=lambda verb: launch(verb).returncode)",

@@ -22,6 +22,12 @@ def require(module):
     return importlib.import_module(module) if os.environ.get("CI") == "true" else pytest.importorskip(module)
 
 
+def add_image_allowlist(folder):
+    """A gate takes any `git push` for a deploy, and refuses it in a repository that has none."""
+    (folder / ".intutic").mkdir()
+    (folder / ".intutic/image-allowlist.json").write_text("{}")
+
+
 def scanned(path, policy="default", workdir=None):
     """The offline verdict on each step of a transcript, with its rules: "allow", "deny force-push"."""
     runs = read_runs([str(path)], lambda problem: pytest.fail(str(problem)))

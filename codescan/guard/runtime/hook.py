@@ -166,7 +166,9 @@ def _carry_into_pools() -> None:
     @wraps(submit)
     def submit_as(self: ThreadPoolExecutor, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         if watcher := _caller():
-            return submit(self, run_as, watcher, fn, *args, **kwargs)
+            # Outside its jobs, a worker that this starts runs only the pool's initializer.
+            starter = watcher if getattr(self, "_initializer", True) else None
+            return run_as(starter, submit, self, run_as, watcher, fn, *args, **kwargs)
         return submit(self, fn, *args, **kwargs)
 
     ThreadPoolExecutor.submit = submit_as  # type: ignore[assignment]
