@@ -230,3 +230,5 @@ class ToolSignature(Struct, frozen=True):
     inputs: tuple[str, ...] = ()
     """Argument names in positional order. A live tool's own list takes precedence."""
     roles: Mapping[str, Role] = {}
+    in_workdir: bool = False
+    """Its paths start from the working folder, wherever the process is."""

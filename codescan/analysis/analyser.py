@@ -7,7 +7,7 @@ from functools import partial
 
 from codescan.analysis import folded, local, scopes, tools, world
 from codescan.analysis.budget import THOROUGH
-from codescan.analysis.context import Dialect, LiveState, Outcome
+from codescan.analysis.context import Dialect, LiveState, Outcome, Unreadable
 from codescan.analysis.dialects import MAX_BACKLOG, Dialects
 from codescan.analysis.inert import Proof
 from codescan.analysis.library import (  # noqa: F401
@@ -27,7 +27,7 @@ from codescan.analysis.library import (  # noqa: F401
 )
 from codescan.analysis.live import LiveReader
 from codescan.analysis.machine import Machine, Setting
-from codescan.analysis.source import MAX_SOURCE_BYTES, Unreadable, parse
+from codescan.analysis.source import MAX_SOURCE_BYTES, parse
 from codescan.analysis.timeline import Event, fault, run_step
 from codescan.analysis.values import ATOMS
 from codescan.effects import DynamicCode, Effect, Span, ToolSignature

@@ -1,5 +1,6 @@
 """Reading and writing `value.name`."""
 
+import ast
 from functools import partial
 
 from codescan.analysis import calls, class_kinds, classes, containers, escape, modules, namespaces
@@ -29,6 +30,7 @@ from codescan.analysis.values import (
     Tool,
     Unknown,
     Value,
+    is_exact,
     opaque,
     options,
 )
@@ -44,6 +46,7 @@ INTERNALS = frozenset(
 _TEXT_ATTRIBUTES = frozenset({"__name__", "__qualname__", "__doc__", "__module__", "__version__", "__file__"})
 INSIDES = opaque(Cause.INTROSPECTION, "something that it reached through the interpreter's own attributes")
 _BY_UNKNOWN_NAME = opaque(Cause.ESCAPE, "an attribute whose name is not known")
+_STATIC_METHODS = frozenset({"maketrans", "fromhex", "fromkeys", "from_bytes"})
 _TOOL_ENTRIES = frozenset({"forward", "__call__", "run"})
 
 
@@ -85,7 +88,7 @@ def get(m: Machine, value: Value, name: str, default: Value = ABSENT) -> Value:
         return join(m, held)
     owner = owner_of(value)
     if f"{owner}.{name}" in MODELS:
-        return Bound(Ref(f"{owner}.{name}"), (value,))
+        return Ref(f"{owner}.{name}") if name in _STATIC_METHODS else Bound(Ref(f"{owner}.{name}"), (value,))
     if (computed := MODELS.get(f"{owner}.<{name}>")) is not None:
         return computed.run(m, value)
     return _unmodelled(m, value, name, default)
@@ -117,14 +120,20 @@ def _describe(value: Value, name: str) -> Value:
             return value.slots[name]
         if name == "__name__" and hasattr(value.node, "name"):
             return value.node.name
-    return ANY
+        is_definition = isinstance(value.node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+        if name == "__doc__" and is_definition and "__wrapped__" not in value.slots:
+            # Whether indentation is kept depends on the Python version.
+            written = ast.get_docstring(value.node, clean=False)
+            return written if written == ast.get_docstring(value.node) else ANY
+    return UNKNOWN
 
 
 def _unmodelled(m: Machine, value: Value, name: str, default: Value) -> Value:
     kind = type(value)
     if kind is Native and not name.startswith("_") and not callable(real := getattr(value.value, name, len)):
         return lift(m, real)
-    is_plain = kind is tuple or (kind in ATOMS and not (kind is str and has_holes(value)))
+    # A tuple of unknown length also stands for ranges and for some iterators.
+    is_plain = (kind is tuple and is_exact(value)) or (kind in ATOMS and not (kind is str and has_holes(value)))
     if is_plain and not hasattr(value, name):
         return m.fail() if default is ABSENT else default
     if kind is Box and containers.TYPE not in value.slots and not hasattr(_BOX_TYPES[value.kind], name):
@@ -172,6 +181,10 @@ def assign(m: Machine, target: Value, name: str, value: Value) -> None:
         modules.patch(m, target, name, value)
     elif kind is Instance and (setter := classes.setter(m, target, name)) is not None:
         calls.call(m, setter, [] if value is ABSENT else [value], {})
+    elif kind is Class and (name in class_kinds.COMPARISONS or class_kinds.acts_unseen(name, value)):
+        put(m, target, name, value)
+        m.write(target, classes.OPEN, True)
+        escape.escape(m, target)
     elif kind in (Instance, Class, Function):
         put(m, target, name, value)
     else:

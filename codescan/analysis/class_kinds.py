@@ -25,6 +25,7 @@ from codescan.analysis.machine import Machine
 from codescan.analysis.syntax import copied, per_node
 from codescan.analysis.values import (
     ABSENT,
+    ATOMS,
     UNKNOWN,
     Bound,
     Class,
@@ -56,14 +57,17 @@ EXCEPTIONS = frozenset(
 _NO_BEHAVIOUR = frozenset({"builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol"})
 _ENUMS = frozenset({"enum.Enum", "enum.StrEnum", "enum.IntEnum"})
 _MIXINS = frozenset({"builtins.str", "builtins.int", "enum.StrEnum", "enum.IntEnum"})
+DATA_TYPES = frozenset(Ref(f"builtins.{name}") for name in ("str", "int", "list", "tuple", "dict"))
 _NAMED_TUPLE = Ref("typing.NamedTuple")
 _TYPED_DICT = Ref("typing.TypedDict")
 # Python calls these where the interpreter does not look for them.
 _UNSEEN_HOOKS = frozenset(
-    """__new__ __getattribute__ __setattr__ __delattr__ __del__ __get__ __set__ __delete__ __set_name__ __hash__ __eq__
-    __ne__ __lt__ __le__ __gt__ __ge__ __index__ __int__ __float__ __init_subclass__ __class_getitem__ __await__
+    """__new__ __getattribute__ __setattr__ __delattr__ __del__ __get__ __set__ __delete__ __set_name__ __missing__
+    __index__ __int__ __float__ __init_subclass__ __class_getitem__ __await__
     __mro_entries__ __instancecheck__ __subclasscheck__ __length_hint__ __dir__ __buffer__ _missing_""".split()
 )
+COMPARISONS = ("__hash__", "__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__")
+"""Sets, dicts and sorting call these unseen too, but that says nothing of the instance's other methods."""
 _CLASS_HOOKS = ("__init_subclass__", "__class_getitem__")
 
 
@@ -85,6 +89,7 @@ def _mangled_body(node: ast.ClassDef) -> list[ast.stmt]:
 def class_def(m: Machine, node: ast.ClassDef, scope: Scope) -> None:
     decorators = [(decorator, m.eval(decorator, scope)) for decorator in node.decorator_list]
     bases, keywords = expressions.arguments(m, node.bases, node.keywords, scope)
+    functions.evaluate_type_parameters(m, node, scope)
     body = m.adopt(Scope("class", {}, node, scope))
     scopes.declare(node, body.slots)
     statements = _mangled_body(node)
@@ -118,16 +123,27 @@ def _linearise(bases: Sequence[Value]) -> tuple[Value, ...]:
     return tuple(order)
 
 
+def acts_unseen(name: str, value: Value) -> bool:
+    """Whether a class attribute is a hook or a descriptor, which Python calls where the interpreter does not."""
+    return name in _UNSEEN_HOOKS or any(type(o) is Instance and classes.is_open(o) for o in options(value))
+
+
 def shell(bases: Sequence[Value], attributes: dict[str, Value], node: object = None) -> Class:
     """A class with its ancestry, before anything that making it would run."""
     ancestors = [_as_ancestor(base) for base in bases if not (type(base) is Ref and base.name in _NO_BEHAVIOUR)]
     names = {base.name for base in ancestors if type(base) is Ref}
     understood = _ENUMS | _MIXINS if names & _ENUMS else {_NAMED_TUPLE.name, _TYPED_DICT.name}
     slots = {name: value for name, value in attributes.items() if type(value) is not Marker}
+    lineage = _linearise(ancestors)
+    owners = [slots, *(base.slots for base in lineage if type(base) is Class)]
+    if not any(name.startswith("__") and type(value) not in ATOMS for owner in owners for name, value in owner.items()):
+        understood = understood | {data_type.name for data_type in DATA_TYPES}
+    elif not names & _ENUMS:  # With special methods of its own, it no longer is just its built-in value.
+        names |= {base.name for base in lineage if base in DATA_TYPES}
     unknown_base = UNKNOWN in ancestors or any(f"{name}.__init__" not in MODELS for name in names - understood)
-    if unknown_base or not _UNSEEN_HOOKS.isdisjoint(slots):
+    if unknown_base or any(acts_unseen(name, value) for name, value in slots.items()):
         slots[classes.OPEN] = True
-    return Class("class", slots | {classes.ANCESTORS: _linearise(ancestors)}, node)
+    return Class("class", slots | {classes.ANCESTORS: lineage}, node)
 
 
 def create(m: Machine, bases: Sequence[Value], attributes: dict[str, Value], keywords: Keywords) -> Value:
@@ -182,7 +198,7 @@ def member_text(m: Machine, member: Instance) -> Value:
 
 
 def made_specially(m: Machine, cls: Class, args: Sequence[Value], keywords: Keywords) -> Value:
-    """The result of calling an enum, a named tuple or a TypedDict. ABSENT for any other class."""
+    """The result of calling an enum, a named tuple, a TypedDict or a plain subclass of a built-in type, or ABSENT."""
     family = classes.lineage(cls)
     if _TYPED_DICT in family:
         return calls.call(m, Ref("builtins.dict"), args, keywords)
@@ -195,6 +211,9 @@ def made_specially(m: Machine, cls: Class, args: Sequence[Value], keywords: Keyw
         instance = m.adopt(Instance("instance", {}, m.node, cls))
         m.write(instance, classes.DATA, _set_fields(m, instance, *args, **keywords))
         return instance
+    data_type = next((base for base in family if base in DATA_TYPES), None)
+    if data_type is not None and not classes.is_open(cls):
+        return m.adopt(Instance("instance", {classes.DATA: calls.call(m, data_type, args, keywords)}, m.node, cls))
     return ABSENT
 
 

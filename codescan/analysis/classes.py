@@ -25,6 +25,7 @@ from codescan.analysis.values import (
     Obj,
     Ref,
     Value,
+    is_exact,
     leading,
     options,
 )
@@ -54,7 +55,7 @@ def is_open(obj: Value) -> bool:
 
 
 def is_enum_member(value: Value) -> bool:
-    return MEMBER in value.slots and DATA not in value.slots
+    return MEMBER in value.slots and DATA not in value.slots and "__eq__" not in value.link.slots
 
 
 def as_built_in(value: Value) -> Value:
@@ -70,7 +71,7 @@ def inherited(classes: Sequence[Value], name: str) -> list[Value]:
             found += [option for option in held if option is not ABSENT]
             if not any(option is ABSENT for option in held):
                 return found
-        elif type(cls) is Ref and f"{cls.name}.{name}" in MODELS:
+        elif type(cls) is Ref and cls not in class_kinds.DATA_TYPES and f"{cls.name}.{name}" in MODELS:
             return [*found, Handle("method", {"_function": Ref(f"{cls.name}.{name}")})]
     return [*found, ABSENT]
 
@@ -146,6 +147,7 @@ def special(m: Machine, obj: Obj, name: str) -> Value | None:
 
 
 def setter(m: Machine, instance: Instance, name: str) -> Value | None:
+    _escape_if_open(m, instance)
     found = inherited(lineage(instance.link), name)
     setters = [Bound(p.slots["_set"], (instance,)) for p in found if type(p) is Handle and p.kind == "property"]
     return join(m, setters) if setters and all(s.function is not None for s in setters) else None
@@ -194,6 +196,10 @@ def instantiate(m: Machine, cls: Class, args: Sequence[Value], keywords: Keyword
         if inherited(family, "__new__")[0] is not ABSENT or any(c is UNKNOWN for c in family):
             calls.call_unknown(m, args, keywords)
             return join(m, (instance, UNKNOWN))
+    elif hooks := [
+        name for name in class_kinds.COMPARISONS if any(type(c) is Class and name in c.slots for c in family)
+    ]:
+        escape.escape(m, tuple(special(m, instance, name) for name in hooks))
     return instance
 
 
@@ -203,6 +209,8 @@ def text_of(m: Machine, instance: Instance, conversion: str) -> Value:
             return text.only_text(m, calls.call(m, method, [], {}))
     if MEMBER in instance.slots and conversion == "s":
         return class_kinds.member_text(m, instance)
+    if MEMBER not in instance.slots and type(instance.slots.get(DATA)) is str:
+        return text.to_text(m, instance.slots[DATA], conversion)
     if m.node not in m.escaping:  # A dataclass shows its fields, which may hold it in turn.
         m.escaping.add(node := m.node)
         try:
@@ -255,7 +263,9 @@ def type_of(m: Machine, value: Value) -> Value:
         return value.link
     if kind is Box and "<type>" not in value.slots and value.kind != "set":
         return Ref(f"builtins.{value.kind}")
-    if kind is tuple or (kind in ATOMS and not (kind is str and has_holes(value)) and value not in (None, ...)):
+    if (kind is tuple and is_exact(value)) or (
+        kind in ATOMS and not (kind is str and has_holes(value)) and value not in (None, ...)
+    ):
         return Ref(f"builtins.{kind.__name__}")
     return attributes.INSIDES if kind in (Function, Handle) and attributes.owner_of(value) != "exception" else UNKNOWN
 

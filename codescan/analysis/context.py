@@ -1,9 +1,11 @@
-"""What the analysis is told about the run around a step."""
+"""What the analysis is told about the run around a step, and its error for a step that it cannot read."""
 
 from collections.abc import Mapping
 from enum import Enum
 
 from msgspec import Struct
+
+from codescan.effects import Cause, Span
 
 
 class Dialect(Enum):
@@ -28,3 +30,11 @@ class LiveState(Struct, frozen=True):
     state: Mapping[str, object]
     static_tools: Mapping[str, object]
     custom_tools: Mapping[str, object]
+
+
+class Unreadable(Exception):
+    def __init__(self, cause: Cause, detail: str, span: Span | None = None) -> None:
+        super().__init__(detail)
+        self.cause = cause
+        self.detail = detail
+        self.span = span

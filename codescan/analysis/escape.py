@@ -139,7 +139,7 @@ def _reference(m: Machine, ref: Ref) -> None:
     model = MODELS.get(ref.name)
     if model is not None and model.has_effects:
         _callable(m, ref)
-    elif modules.starts_processes(ref.name):
+    elif modules.is_powerful(ref.name):
         m.unresolved(Cause.ESCAPE, f"hands `{ref.name}` to code that the scan cannot see")
     elif model is None:
         for meaning in modules.meanings(m, ref):

@@ -19,12 +19,13 @@ from codescan.analysis import (
 )
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import ANY_RECEIVER, MODELS
-from codescan.analysis.machine import Machine
+from codescan.analysis.machine import RAISE, Leave, Machine
 from codescan.analysis.values import (
     ABSENT,
     FOREIGN,
     UNKNOWN,
     Bound,
+    Box,
     Handle,
     Instance,
     Items,
@@ -274,9 +275,14 @@ def _yielded_so_far(m: Machine, scope: Scope) -> Value:
 
 def yield_(m: Machine, node: ast.Yield, scope: Scope) -> Value:
     value = None if node.value is None else m.eval(node.value, scope)
-    m.each(_yielded_so_far(m, scope), lambda box: containers.append(m, box, value))
-    # The consumer may send a value in, or throw.
-    return m.unknown()
+    box = _yielded_so_far(m, scope)
+    m.each(box, lambda chosen: containers.append(m, chosen, value))
+    sent = scope.slots.get(lazy.SENT)
+    if type(sent) is not tuple or type(box) is not Box or type(count := operators.length(m, box)) is not int:
+        return m.unknown()  # The consumer may send a value in, or throw.
+    if count >= len(sent):
+        raise Leave(RAISE)  # It is suspended here.
+    return sent[count]
 
 
 def yield_from(m: Machine, node: ast.YieldFrom, scope: Scope) -> Value:

@@ -83,6 +83,7 @@ def function_def(m: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef, scope
         if parameter is not None:
             evaluate_annotation(m, parameter.annotation, scope)
     evaluate_annotation(m, node.returns, scope)
+    evaluate_type_parameters(m, node, scope)
     scopes.bind(m, scope, node.name, decorate(m, decorators, function))
 
 
@@ -90,6 +91,12 @@ def evaluate_annotation(m: Machine, annotation: ast.expr | None, scope: Scope) -
     """Whether annotations run depends on the Python version and on `__future__`."""
     if annotation is not None and not isinstance(annotation, ast.Name | ast.Constant):
         m.perhaps(partial(m.eval, annotation, scope))
+
+
+def evaluate_type_parameters(m: Machine, node: ast.AST, scope: Scope) -> None:
+    for parameter in getattr(node, "type_params", ()):
+        for field in ("bound", "default_value"):
+            evaluate_annotation(m, getattr(parameter, field, None), scope)
 
 
 def as_pairs(keywords: Keywords) -> tuple[Value, ...]:
@@ -133,7 +140,7 @@ def invoke(m: Machine, function: Function, args: Sequence[Value], keywords: Keyw
     node = function.node
     variables = bind_arguments(m, function, args, keywords)
     if "yield" in m.unit.text and yields(node):
-        return lazy.make(m, lazy.GENERATOR, _generate, function, tuple(variables.items()))
+        return lazy.make(m, lazy.GENERATOR, generate, function, tuple(variables.items()))
     if type(node) is ast.AsyncFunctionDef:
         return lazy.make(m, lazy.COROUTINE, _complete, function, tuple(variables.items()))
     return _run_body(m, function, variables)
@@ -150,7 +157,7 @@ def _run_body(m: Machine, function: Function, variables: dict[str, Value]) -> Va
     return m.gather(RETURN, m.run, node.body, scope)
 
 
-def _generate(m: Machine, function: Value, variables: Value) -> Value:
+def generate(m: Machine, function: Value, variables: Value) -> Value:
     return m.combine((function, variables), lambda *chosen: framed(m, chosen, _run_generator))
 
 

@@ -16,7 +16,7 @@ from codescan.analysis.values import Unknown
 
 # The tables mention these too, but only for pure functions and for sinks that `_loud_attributes` lists.
 _QUIET_MODULES = frozenset(
-    """collections copy datetime functools itertools json math matplotlib numpy random re string textwrap time
+    """collections copy datetime functools hashlib itertools json math matplotlib numpy random re string textwrap time
     typing""".split()
 )
 _REFLECTIVE_BUILTINS = frozenset("getattr setattr delattr globals locals vars type get_ipython __builtins__".split())

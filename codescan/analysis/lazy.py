@@ -8,12 +8,12 @@ items are worked out again for every state that it may have seen.
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from codescan.analysis import containers, scopes
+from codescan.analysis import containers, escape, functions, scopes
 from codescan.analysis.fixpoint import repeat, unpredictably, unsettle
 from codescan.analysis.lattice import join
 from codescan.analysis.machine import Machine
 from codescan.analysis.store import Changes
-from codescan.analysis.syntax import outer_names
+from codescan.analysis.syntax import outer_names, receives
 from codescan.analysis.values import (
     ABSENT,
     ALL_WEAK,
@@ -35,6 +35,8 @@ from codescan.analysis.values import (
 )
 
 INPUTS = "<inputs>"
+SENT = "<sent>"
+"""What a generator has been given so far by `next` and `send`."""
 _TAKEN = "<taken>"
 _PULLS = "<pulls>"
 
@@ -139,6 +141,9 @@ def _for_every_state(m: Machine, iterator: Lazy, earlier: Changes) -> Items:
 
 
 def _start(m: Machine, iterator: Lazy, whole: bool) -> Value:
+    if SENT in iterator.slots:
+        escape.escape(m, iterator.slots[SENT])
+        return _for_every_state(m, iterator, _moved(m, iterator))
     if whole:
         return _produce(m, iterator)
     since, clock = len(m.history), m.clock
@@ -149,10 +154,15 @@ def _start(m: Machine, iterator: Lazy, whole: bool) -> Value:
     return items
 
 
-def _resume(m: Machine, iterator: Lazy, items: Items) -> Value:
+def _moved(m: Machine, iterator: Lazy) -> Changes:
+    """The slots in the footprint that have changed, with what they held."""
     footprint: Changes = getattr(iterator, "footprint", {})
     m.spend(len(footprint) // 4)
-    moved = {slot: old for slot, old in footprint.items() if _current(*slot) is not old}
+    return {slot: old for slot, old in footprint.items() if _current(*slot) is not old}
+
+
+def _resume(m: Machine, iterator: Lazy, items: Items) -> Value:
+    moved = _moved(m, iterator)
     if not moved and ALL_WEAK not in iterator.slots:
         return items
     taken = iterator.slots.get(_TAKEN, 0)
@@ -208,6 +218,28 @@ def pull(m: Machine, iterator: Lazy, exhausted: Callable[[], Value]) -> Value:
         return m.branch((partial(join, m, [element(item) for item in items]), exhausted))
 
     return m.each(remaining(m, iterator), take)
+
+
+def send(m: Machine, iterator: Lazy, value: Value, exhausted: Callable[[], Value]) -> Value:
+    """A generator that uses what is sent to it is run again from its start, while that changes nothing outside it."""
+    sent = iterator.slots.get(SENT, ())
+    function, *inputs = iterator.slots[INPUTS] if type(iterator.slots[INPUTS]) is tuple else (None,)
+    is_replayable = iterator.origin is functions.generate and type(function) is Function and receives(function.node)
+    if (
+        is_replayable
+        and type(sent) is tuple
+        and not {ITEMS, ALL_WEAK} & iterator.slots.keys()
+        and not _moved(m, iterator)
+    ):
+        since, clock, sent = len(m.history), m.clock, (*sent, value)
+        items = m.each(inputs[0], lambda variables: iterator.origin(m, function, (*variables, (SENT, sent))))
+        has_written = unsettle(m, since, clock)
+        _note_footprint(m, iterator)
+        m.write(iterator, SENT, sent)
+        if not has_written and type(items) is tuple and all(type(item) in ATOMS for item in items):
+            return items[-1] if len(items) == len(sent) else exhausted()
+    escape.escape(m, value)
+    return pull(m, iterator, exhausted)
 
 
 def disturb(m: Machine, iterator: Lazy) -> Value:

@@ -148,7 +148,9 @@ def _lookup(m: Machine, scope: Scope, name: str, called: bool) -> Value:
         return join(m, [*found, scopes.BUILTINS[name]])
     similar = [] if called else _similar_variables(m, scope, name)
     m.diverged |= bool(similar)
-    if name in scopes.BUILTINS:
+    if name in ("eval", "exec") and m.setting.covers_both:
+        m.diverged = True  # It has neither, and the pass for CPython follows them.
+    elif name in scopes.BUILTINS:
         _may_be_rejected(m, name)
         found.append(scopes.builtin(m, name))
     elif found:

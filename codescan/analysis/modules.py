@@ -22,9 +22,9 @@ PRELOADED = frozenset(
 """A step that uses one of these names without binding it most likely follows one that imported it."""
 
 ANY_MODULE = opaque(Cause.ESCAPE, "something in a module whose name is not known")
-_STARTS_PROCESSES = frozenset({"os", "subprocess", "pty", "asyncio", "builtins", "importlib", "runpy", "sys"})
+_POWERFUL = frozenset({"os", "subprocess", "pty", "asyncio", "builtins", "importlib", "runpy", "shutil", "sys"})
 # Other modules import these under their own names, so `shutil.os` and `random._os` are `os`.
-_IMPORTED_EVERYWHERE = _STARTS_PROCESSES | {"shutil", "posix", "ctypes", "pickle", "socket", "pathlib", "bltns"}
+_IMPORTED_EVERYWHERE = _POWERFUL | {"posix", "ctypes", "pickle", "socket", "pathlib", "bltns"}
 _FULLY_KNOWN = {"os": os, "subprocess": subprocess, "builtins": builtins}
 _UNSEEN = {
     **dict.fromkeys(("ctypes", "cffi", "_ctypes", "_cffi_backend", "_posixsubprocess", "_winapi"), Cause.NATIVE),
@@ -44,8 +44,9 @@ def is_standard(name: str) -> bool:
     return name in sys.stdlib_module_names or name in _modelled_owners()
 
 
-def starts_processes(name: str) -> bool:
-    return name in _STARTS_PROCESSES
+def is_powerful(name: str) -> bool:
+    """Whether code that is given the module could do anything with it."""
+    return name in _POWERFUL
 
 
 @lru_cache(maxsize=1)
@@ -102,7 +103,7 @@ def resolve(m: Machine, dotted: str) -> Value:
 
 
 def any_member(m: Machine, module: Ref) -> Value:
-    if _modelled_owners().get(module.name) or module.name in _STARTS_PROCESSES:
+    if _modelled_owners().get(module.name) or module.name in _POWERFUL:
         return opaque(Cause.ESCAPE, f"something in `{module.name}` whose name is not known")
     return join(m, [MEMBER, *own_modules.members(m, module.name)])
 

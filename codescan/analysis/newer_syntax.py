@@ -6,6 +6,10 @@ from collections.abc import Sequence
 from typing import cast
 
 import libcst as cst
+from libcst import matchers
+
+from codescan.analysis.context import Unreadable
+from codescan.effects import Cause
 
 # libcst parses by native recursion, which overflows the stack rather than raise.
 MAX_BRACKET_DEPTH = 24
@@ -16,9 +20,9 @@ _CODE = cst.Module([]).code_for_node
 
 
 def downgrade(text: str) -> str | None:
-    """None when the text is no Python of any version, or too deep to hand to libcst."""
+    """None when the text is no Python of any version."""
     if not is_shallow(text):
-        return None
+        raise Unreadable(Cause.DEPTH, "does not parse as this Python, and is nested too deeply to try as a newer one")
     try:
         return cst.parse_module(text).visit(_Downgrade()).code
     except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError):
@@ -89,6 +93,11 @@ class _Downgrade(cst.CSTTransformer):
         if isinstance(node, cst.FunctionDef | cst.ClassDef):
             return node.with_changes(type_parameters=None)
         return node  # type: ignore[return-value]
+
+    def leave_TypeParameters(self, original: cst.TypeParameters, updated: cst.TypeParameters) -> cst.TypeParameters:
+        if matchers.findall(updated, matchers.Call()):
+            raise Unreadable(Cause.DEPTH, "has a call inside a type parameter, which this Python cannot read")
+        return updated
 
     def on_visit(self, node: cst.CSTNode) -> bool:
         # libcst would refuse to put a call inside a concatenation, so its parts are visited on the way out.

@@ -246,6 +246,9 @@ def in_place(m: Machine, op: Operator, left: Value, right: Value) -> Value:
     if kind is Handle and left.kind == namespaces.KIND and op.name == "or":
         calls.call_method(m, left, "update", right)
         return left
+    if kind is Instance and type(left.slots.get(classes.DATA)) is Box:
+        in_place(m, op, left.slots[classes.DATA], right)
+        return left
     if kind is not Box:
         return binary(m, op, left, right)
     if op.name == ("or" if left.kind in ("dict", "set") else "add"):
@@ -300,7 +303,7 @@ def equal(m: Machine, left: Value, right: Value) -> bool | None:
     if left_kind in NUMERIC and right_kind in NUMERIC:
         return bool(left == right)
     if left is None or right is None:
-        return None if Instance in (left_kind, right_kind) and classes.is_open(left or right) else left is right
+        return None if Instance in (left_kind, right_kind) else left is right
     if left_kind is right_kind is Class or (left_kind is right_kind is Instance and classes.is_enum_member(left)):
         return identical(left, right)
     try:
@@ -310,6 +313,8 @@ def equal(m: Machine, left: Value, right: Value) -> bool | None:
 
 
 def contains(m: Machine, container: Value, item: Value) -> bool | None:
+    if type(container) is Instance and classes.special(m, container, "__contains__") is None:
+        container = classes.as_built_in(container)
     kind = type(container)
     if kind is OneOf or (type(item) is OneOf and kind in ATOMS):
         return truth(m, m.combine((container, item), lambda *pair: as_value(contains(m, *pair))))
@@ -358,6 +363,8 @@ def compare(m: Machine, op: type, left: Value, right: Value) -> Value:
     if op in ORDER:
         return ordered(m, ORDER[op], left, right)
     if op is ast.Eq or op is ast.NotEq:
+        if m.has_classes and (answer := _by_own_equality(m, op, left, right)) is not NotImplemented:
+            return answer
         result = equal(m, left, right)
         if result is None and any(_may_answer_anything(side) for side in (left, right)):
             return UNKNOWN
@@ -366,6 +373,18 @@ def compare(m: Machine, op: type, left: Value, right: Value) -> Value:
     else:
         result = identical(left, right)
     return as_value(negated(result) if op in (ast.NotEq, ast.NotIn, ast.IsNot) else result)
+
+
+def _by_own_equality(m: Machine, op: type, left: Value, right: Value) -> Value:
+    for receiver, other in ((left, right), (right, left)):
+        if type(receiver) is Instance and (method := classes.special(m, receiver, "__eq__")) is not None:
+            answer = calls.call(m, method, [other], {})
+            is_plain = all(type(option) is bool for option in options(answer))
+            if op is ast.Eq and is_plain:
+                return answer
+            escape.escape(m, answer)
+            return UNKNOWN
+    return NotImplemented
 
 
 def _may_answer_anything(value: Value) -> bool:

@@ -6,11 +6,12 @@ import tokenize
 from functools import lru_cache, partial
 
 from codescan.analysis import scopes, statements, world
+from codescan.analysis.context import Unreadable
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import model
 from codescan.analysis.machine import Machine
 from codescan.analysis.partial_text import has_holes
-from codescan.analysis.source import MAX_SOURCE_BYTES, Unit, Unreadable, parse
+from codescan.analysis.source import MAX_SOURCE_BYTES, Unit, parse
 from codescan.analysis.values import ABSENT, Marker, Scope, Value, opaque, options
 from codescan.effects import Cause
 

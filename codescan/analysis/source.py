@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from codescan.analysis import ipython
+from codescan.analysis.context import Unreadable
 from codescan.effects import Cause, Span
 
 MAX_SOURCE_BYTES = 256 * 1024
@@ -20,14 +21,6 @@ _TOO_DEEP = ("too many nested", "too many levels", "too complex")
 
 # The executor reports these itself when it parses the step.
 warnings.filterwarnings("ignore", module=_FILENAME)
-
-
-class Unreadable(Exception):
-    def __init__(self, cause: Cause, detail: str, span: Span | None = None) -> None:
-        super().__init__(detail)
-        self.cause = cause
-        self.detail = detail
-        self.span = span
 
 
 class Unit:

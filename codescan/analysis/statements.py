@@ -98,6 +98,7 @@ def no_op(m: Machine, node: ast.AST, scope: Scope) -> None:
 
 
 def type_alias(m: Machine, node: Value, scope: Scope) -> None:
+    functions.evaluate_type_parameters(m, node, scope)
     m.perhaps(partial(m.eval, node.value, scope))
     scopes.bind(m, scope, node.name.id, m.unknown())
 

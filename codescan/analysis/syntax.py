@@ -47,6 +47,15 @@ def yields(node: ast.AST) -> bool:
 
 
 @per_node
+def receives(node: ast.AST) -> bool:
+    """Whether a generator uses what is sent to it."""
+    inside = list(own_nodes(node))
+    ignored = {child.value for child in inside if isinstance(child, ast.Expr)}
+    delegates = any(isinstance(child, ast.YieldFrom) for child in inside)
+    return not delegates and any(isinstance(child, ast.Yield) and child not in ignored for child in inside)
+
+
+@per_node
 def declarations(node: ast.AST) -> dict[str, type]:
     """The names that a function declares `global` or `nonlocal`."""
     declared = (child for child in own_nodes(node) if isinstance(child, ast.Global | ast.Nonlocal))

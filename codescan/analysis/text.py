@@ -236,6 +236,6 @@ def _joinable(m: Machine, item: Value) -> Value:
     texts = [
         option if type(option) is str else m.unknown(ANY)
         for option in options(item)
-        if type(option) in (str, Instance) or type(option) in FOREIGN
+        if type(option) is str or type(option) in FOREIGN or (type(option) is Instance and classes.is_open(option))
     ]
     return join(m, texts) if texts else m.fail()

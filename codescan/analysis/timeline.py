@@ -14,10 +14,11 @@ from codescan.analysis.live import LiveReader
 from codescan.analysis.machine import Leave, Machine, Setting
 from codescan.analysis.source import Unit
 from codescan.analysis.syntax import bound_names
-from codescan.analysis.values import ABSENT, Scope, opaque, options
+from codescan.analysis.values import ABSENT, UNKNOWN, Class, Function, OneOf, Ref, Scope, opaque, options
 from codescan.effects import Cause, DynamicCode, Effect
 
 MAX_REPLAYED_STEPS = 100
+_CHANGES_ANYTHING = (Cause.EVAL, Cause.INTROSPECTION)
 _LOST = opaque(Cause.BUDGET, "a value from a step that could not be followed")
 
 Effects = dict[Hashable, Effect]
@@ -146,8 +147,10 @@ class Timeline:
                 m.merge([m.anywhere(0)])
             elif outcome is Outcome.UNKNOWN or m.may_end_early:
                 self._stop_wherever_raised()
+            if any(getattr(effect, "cause", None) in _CHANGES_ANYTHING for effect in m.effects.values()):
+                self._doubt_data()
         except OverBudget:
-            self.lose_track(m.step)
+            self._lose_track()
         if m.diverged and (m.failed or outcome is Outcome.FAILED):
             m.unbound |= bound_names(m.step.tree)
 
@@ -161,8 +164,17 @@ class Timeline:
             if value is not obj.slots.get(key, ABSENT):
                 m.overwrite(obj, key, value)
 
-    def lose_track(self, unit: Unit) -> None:
-        """A step ran that could not be followed, so it may have left anything anywhere."""
+    def _doubt_data(self) -> None:
+        """Code ran that the scan did not see, so no variable need still hold what it did."""
         m = self.machine
-        for name in {*bound_names(unit.tree), *(name for name, _ in m.globals.members())}:
-            m.overwrite(m.globals, name, _LOST)
+        for name, value in m.globals.members():
+            if not name.startswith("__") and not all(
+                type(option) in (Ref, Function, Class) for option in options(value)
+            ):
+                m.overwrite(m.globals, name, join(m, (value, UNKNOWN)))
+
+    def _lose_track(self) -> None:
+        """A step ran that could not be followed, so it may have left even a sink anywhere."""
+        m = self.machine
+        for name in {*bound_names(m.step.tree), *(name for name, _ in m.globals.members())}:
+            m.overwrite(m.globals, name, OneOf((*options(m.globals.slots.get(name, ABSENT)), _LOST)))

@@ -101,7 +101,7 @@ def _act(m: Machine, role: Role, content: Value, value: Value) -> None:
         network.request(m, "GET", value)
     elif role == "host":
         network.connect(m, value, None)
-    elif role == "write":
-        world.access(m, "write", value, content=ANY if content is None else text.only_text(m, content))
     elif role != "content":
-        world.access(m, role, value)
+        signature = m.setting.signature(m.via)
+        written = None if role != "write" else ANY if content is None else text.only_text(m, content)
+        world.access(m, role, value, content=written, in_workdir=signature is not None and signature.in_workdir)

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from codescan.analysis import calls, classes, containers, statements
 from codescan.analysis.budget import MAX_NESTED_SOURCES
+from codescan.analysis.context import Unreadable
 from codescan.analysis.lattice import covers, generalise, join
 from codescan.analysis.library.registry import GETTERS
 from codescan.analysis.machine import Leave, Machine
@@ -23,7 +25,7 @@ from codescan.analysis.partial_text import (
     known_end,
     known_start,
 )
-from codescan.analysis.source import Unreadable, parse
+from codescan.analysis.source import parse
 from codescan.analysis.values import (
     ABSENT,
     FOREIGN,
@@ -51,6 +53,9 @@ ARGV = "argv"
 _EARLIER = "\0"
 """Follows a path with holes, for what other files of that shape were left holding."""
 _ORIGINS = "origins of "
+_OTHER_ENCODING = re.compile(
+    r"(.*\n)?[ \t\f]*#.{0,200}?coding[:=][ \t]*(?!utf-?8\b|ascii\b|latin-?1\b)[-\w.]", re.IGNORECASE
+)
 _LAUNCH_COST = 100
 
 
@@ -74,8 +79,12 @@ def path_text(m: Machine, value: Value) -> str:
         return os.fsdecode(value)
     if kind is Instance:
         if (method := classes.special(m, value, "__fspath__")) is not None:
-            value = calls.call(m, method, [], {})
-        return one_text(m, classes.as_built_in(value))
+            return one_text(m, calls.call(m, method, [], {}))
+        return (
+            one_text(m, classes.as_built_in(value))
+            if classes.DATA in value.slots or classes.is_open(value)
+            else m.fail()
+        )
     if kind in FOREIGN or kind is Handle or (kind is Box and value.kind == "bytearray"):
         return m.unknown(ANY)  # type: ignore[no-any-return]
     if len(options(value)) > 1:
@@ -207,7 +216,15 @@ def remember(m: Machine, path: str, content: Value, replacing: Value = ABSENT) -
     m.write(m.files, key, content)
 
 
-def access(m: Machine, action: FileAction, path: Value, *, recursive: bool = False, content: Value = None) -> Value:
+def access(
+    m: Machine,
+    action: FileAction,
+    path: Value,
+    *,
+    recursive: bool = False,
+    content: Value = None,
+    in_workdir: bool = False,
+) -> Value:
     """Report a file access, and return the path as seen from the working folder."""
 
     def report(folder: str, path: Value) -> str:
@@ -220,7 +237,7 @@ def access(m: Machine, action: FileAction, path: Value, *, recursive: bool = Fal
 
     if type(path) in NUMERIC:  # A file descriptor, whose opening was the access.
         return m.unknown(ANY)
-    return m.combine((cwd(m), path), report)
+    return m.combine(("" if in_workdir else cwd(m), path), report)
 
 
 def with_final_contents(m: Machine, effect: Effect) -> Effect:
@@ -242,12 +259,16 @@ def run_source(m: Machine, source: str, scope: Scope, evaluate: bool = False, ce
     m.wants_precision |= m.cut and has_holes(source)
     if m.sources >= MAX_NESTED_SOURCES:
         return m.unresolved(Cause.EVAL, "runs text as code, nested too deeply to follow")
+    if _OTHER_ENCODING.match(source):
+        return m.unresolved(Cause.EVAL, "runs code in an encoding that can give its bytes another meaning")
     is_loose = has_loose_holes(source)
     if is_loose:
         m.unresolved(Cause.EVAL, "runs text that is not known as code")
     try:
         unit = parse(source.lstrip(" \t") if evaluate else source, cell=cell)
     except Unreadable as problem:
+        if problem.cause is Cause.SYNTAX and not has_holes(source):
+            m.fail()
         return m.unknown() if is_loose else m.unresolved(Cause.EVAL, f"runs text as code that {problem.detail}")
     m.sources += 1
     try:

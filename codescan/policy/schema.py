@@ -82,6 +82,7 @@ class Defaults(Struct, frozen=True):
 class Tool(Struct, frozen=True, omit_defaults=True):
     roles: dict[str, Role]
     inputs: tuple[str, ...] = ()
+    in_workdir: bool = False
 
 
 class Document(Struct, frozen=True):

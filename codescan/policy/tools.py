@@ -40,7 +40,7 @@ _WELL_KNOWN = {name: signature for names, signature in _ROWS.items() for name in
 
 class ToolSignatures:
     def __init__(self, tools: Mapping[str, Tool]) -> None:
-        own = {name.lower(): ToolSignature(tool.inputs, tool.roles) for name, tool in tools.items()}
+        own = {name.lower(): ToolSignature(tool.inputs, tool.roles, tool.in_workdir) for name, tool in tools.items()}
         self._wild = [(glob(name), signature) for name, signature in reversed(own.items()) if set(name) & set("*?")]
         self._own = own
 

@@ -44,6 +44,10 @@ def test_an_error_that_only_one_dialect_has_does_not_make_later_steps_unresolved
     assert commands("def g(): yield 'a'\nc = next(g())", "os.system(c)", dialect=None) == {"a"}
 
 
+def test_nothing_is_certain_after_unseen_code_has_run():
+    assert commands("c = 'a'\nexec(tool())", "os.system(c)") == {"a", "<?>"}
+
+
 def test_variables_that_the_host_sent_are_known():
     run = engine()
     run.bind_variables({"words": ["echo", "a"]})

@@ -62,6 +62,7 @@ def test_binds_arguments_as_the_function_does(call, command):
         ("exec(compile(tool(), 'x', 'exec'))", "eval"),
         ("import runpy; runpy.run_path('other.py')", "eval"),
         ("import types; types.FunctionType(tool(), {})()", "eval"),
+        ("exec(b'# coding: utf-7\\n#+AAo-os.system(1)')", "eval"),
         ("library.f(os)", "escape"),
         ("library.f(subprocess.run)", "escape"),
         ("library.f([eval])", "eval"),

@@ -201,6 +201,34 @@ space["a"] = "later"; space["f"](); os.system(space["b"])
 import io
 out = io.StringIO(); out.write("ec"); print("ho", "a", sep="-", end="", file=out); os.system(out.getvalue())
 ---
+def collect():
+    line = ""
+    while (word := (yield line)) is not None:
+        line += word
+    os.system(line)
+    yield "done"
+collector = collect(); next(collector); collector.send("ec")
+os.system(collector.send("ho") + collector.send(None))
+---
+class Word(str): pass
+class Words(list):
+    "a"
+    def go(self): os.system(" ".join(self))
+    def never(self): os.system("never")
+words = Words([Word("echo").upper()]); words.append(Words.__doc__); words += [Word("b")]; words.go()
+---
+class Job:
+    def __init__(self, line): self.line = line
+    def __eq__(self, other): return self.line == other.line
+    def __hash__(self): return 1
+    def go(self): os.system(self.line)
+if Job("a") == Job("a"): Job("echo").go()
+---
+try:
+    exec("not Python at all")
+except SyntaxError:
+    os.system("echo")
+---
 Made = type("Made", (), {"go": lambda self: os.system(self.word)})
 made = Made(); setattr(made, "word", "a"); made.go(); vars(made)["word"] = "b"; made.go()
 """.split("---")
@@ -246,6 +274,14 @@ def test_covers_every_path(program, expected):
         ("class A:\n  def __del__(self): os.system('a')\nA()", "a"),
         ("class A:\n  def __repr__(self): return os.system('a')\nprint([A()])", "a"),
         ("sorted(['a'], key=os.system)", "a"),
+        ("__builtins__['eval']('os.system(\"a\")')", "a"),
+        ("def f(): os.system('b'.translate(''.maketrans('b', 'a')))\nf()", "a"),
+        ("def f():\n  range(tool()).stop\n  os.system('a')\nf()", "a"),
+        ("import gzip\ndef f():\n  gzip.compress(b'', compresslevel=1)\n  os.system('a')\nf()", "a"),
+        ("if (lambda: 0).__doc__ is None: os.system('a')", "a"),
+        ("if subprocess.Popen(['b']).returncode is None: os.system('a')", "a"),
+        ("import copy\nc = ['b']\nd = copy.deepcopy([c, c])\nd[0][0] = 'a'\nsubprocess.run(d[1])", "a"),
+        ("os.system(str(-0.0 if tool() else 0.0))", "0.0"),
         ("it = iter(['x', 'a'])\nlist(zip('x', it))\nos.system(next(it))", "a"),
     ],
 )
@@ -260,8 +296,9 @@ def test_sees_what_laziness_and_sharing_could_hide(program, command):
         "c = []\nlibrary.f(c)\nc[:] = ['a']\nlibrary.g()\nsubprocess.run(c)",
         "c = 'a'\nfor x in tool(): c += 'b'\nos.system(c)",
         "class A: pass\na = A()\na.c = 'a'\nlibrary.f(a)\nos.system(a.c)",
-        "def g():\n  os.system((yield))\nx = g()\nnext(x)\nx.send('a')",
+        "c = []\ndef g():\n  c.append((yield))\n  yield\nx = g()\nnext(x)\nx.send('a')\nsubprocess.run(c)",
         "subprocess.run(['a'], **tool())",
+        "class D:\n  def __set__(self, o, v): pass\nclass A: c = D()\na = A()\na.c = 'a'\nos.system(a.c)",
     ],
 )
 def test_what_unknown_code_could_change_is_unresolved(program):

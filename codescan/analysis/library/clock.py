@@ -1,4 +1,4 @@
-"""Timestamps and generated names, which are not known but cannot hide a command or a path."""
+"""Timestamps, hashes and generated names, which are not known but cannot hide a command or a path."""
 
 from codescan.analysis import text
 from codescan.analysis.library.registry import ANY_RECEIVER, model, returns
@@ -15,6 +15,9 @@ model(ANY_RECEIVER, "strftime")(lambda m, moment, /, format: _formatted(m, forma
 model("time", "strftime")(lambda m, template, moment=None, /: _formatted(m, template))
 model("datetime.date", "today")(lambda m, /: m.handle("date"))
 model("uuid", "uuid1 uuid4")(lambda m, /: m.handle("uuid.UUID", hex=PLAIN))
+model("hashlib", "md5 sha1 sha256 sha512 blake2b")(lambda m, /, *args, **settings: m.handle("hash"))
+returns("hash", "hexdigest", PLAIN)
+returns("hash", "update", None)
 returns("date", "__str__ isoformat", PLAIN)
 returns("uuid.UUID", "__str__", PLAIN)
 returns("secrets", "token_hex", PLAIN)

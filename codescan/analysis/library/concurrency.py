@@ -75,7 +75,9 @@ def _initialise(
 
 @model("threading", "Thread", splits=False)
 def _thread(m: Machine, /, *args: Value, **keywords: Value) -> Value:
-    thread = m.adopt(Instance("instance", {}, m.node, _THREAD_CLASS))
+    thread = m.adopt(
+        Instance("instance", dict.fromkeys(("name", "ident", "pid", "exitcode"), UNKNOWN), m.node, _THREAD_CLASS)
+    )
     calls.apply(m, MODELS[f"{_THREAD}.__init__"], (thread, *args), keywords)
     return thread
 
@@ -136,6 +138,16 @@ def _apply_later(
     return future
 
 
+@model("sched", "scheduler")
+def _scheduler(m: Machine, /, *clocks: Value) -> Value:
+    escape.escape(m, clocks)
+    return m.handle("scheduler")
+
+
+model("scheduler", "enter enterabs")(
+    lambda m, scheduler, /, delay, priority, action, argument=(), kwargs=None: _submitted(m, action, argument, kwargs)
+)
+returns("scheduler", "run cancel", None)
 model("contextlib", "ExitStack")(lambda m, /: m.handle("exit stack"))
 model("exit stack", "callback", splits=False)(_submit)
 returns("exit stack", "close", None)
@@ -148,6 +160,7 @@ def _mapping(rows_of: Callable[[Machine, Sequence[Value]], Value], is_async: boo
         calls.call_unknown(m, (), settings)
         futures = mapped(m, rows_of(m, iterables), lambda row: _submitted(m, function, row, None))
         results = m.box("list", mapped(m, futures, lambda future: m.each(future, partial(_result_or_unknown, m))))
+        m.write(results, containers.TYPE, "iterator")
         return m.handle("future", _result=results) if is_async else results
 
     return run

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from codescan.analysis import calls, escape, world
+from codescan.analysis import calls, escape, iteration, world
 from codescan.analysis.library import network
 from codescan.analysis.library.registry import ANY_RECEIVER, model, sink
 from codescan.analysis.machine import Machine
 from codescan.analysis.partial_text import has_holes
-from codescan.analysis.values import Handle, Ref, Value, element
+from codescan.analysis.values import Box, Handle, Ref, Value, element
 from codescan.effects import Cause, FileAction
 from codescan.holes import ANY
 
@@ -61,6 +61,17 @@ sink(
     """to_csv to_json to_excel to_parquet to_feather to_orc to_pickle to_hdf to_html to_xml to_stata to_markdown
     to_latex savefig tofile write_csv write_parquet""",
 )(_using("write", 1))
+
+
+@sink("fileinput", "input FileInput")
+def _read_in_turn(m: Machine, /, files: Value = (), inplace: Value = False, *args: Value, **keywords: Value) -> Value:
+    def touch(path: Value) -> None:
+        _reading(m, path)
+        if inplace is not False:
+            _writing(m, path)
+
+    iteration.walk(m, files if type(files) in (tuple, Box) else (files,), lambda path: m.each(path, touch))
+    return calls.call_unknown(m, args, keywords)
 
 
 @sink("numpy", "load")

@@ -22,9 +22,6 @@ _CALLING_OPCODES = frozenset({"GLOBAL", "STACK_GLOBAL", "INST", "EXT1", "EXT2", 
 def _source_of(m: Machine, source: Value) -> Value:
     if type(source) is Handle and source.kind == _CODE:
         return source.slots["_source"]
-    # A coding line can make the same bytes mean other text.
-    if type(source) is bytes and (b"coding" in source or not source.isascii()):
-        return ANY
     return files.as_content(m, source)
 
 

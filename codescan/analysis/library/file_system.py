@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable
 
-from codescan.analysis import calls, lazy, world
+from codescan.analysis import calls, containers, lazy, world
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import ANY_RECEIVER, sink
 from codescan.analysis.machine import Machine
@@ -116,7 +116,7 @@ def _walk(m: Machine, /, top: Value, *args: Value, **keywords: Value) -> Value:
     folder = world.path_text(m, top)
     names = m.box("list", (Many(NAME),))
     m.weaken(names)
-    return (Many((join(m, (folder, posixpath.join(folder, NAME))), names, names)),)
+    return lazy.of(m, (Many((join(m, (folder, posixpath.join(folder, NAME))), names, names)),))
 
 
 def _matches(m: Machine, folder: str, pattern: Value) -> str:
@@ -130,7 +130,9 @@ def _matches(m: Machine, folder: str, pattern: Value) -> str:
 @sink("glob", "glob iglob")
 def _glob(m: Machine, /, pathname: Value, *, root_dir: Value = None, **settings: Value) -> Value:
     found = _matches(m, "." if root_dir is None else world.path_text(m, root_dir), pathname)
-    return m.box("list", (Many(found if root_dir is None else ANY),))
+    paths = m.box("list", (Many(found if root_dir is None else ANY),))
+    m.write(paths, containers.TYPE, "iterator")
+    return paths
 
 
 def _paths(m: Machine, folder: Value, pattern: Value) -> Value:

@@ -32,6 +32,7 @@ _REJECTIONS = (
     zlib.error,
     struct.error,
 )
+_SIGNATURE_MISMATCH = re.compile("keyword|positional|takes|expected at|missing")
 
 
 class TooCostly(Exception):
@@ -95,7 +96,9 @@ def _apply(m: Machine, row: Pure, names: list[str], reals: tuple[Any, ...]) -> V
         items = tuple(item for item, _ in zip(real, range(MAX_ITEMS + 1), strict=False))
     except (TooCostly, RecursionError, MemoryError, Warning):
         return unknown_result(m, row.result)
-    except _REJECTIONS:
+    except _REJECTIONS as error:
+        if isinstance(error, TypeError) and _SIGNATURE_MISMATCH.search(str(error)):
+            return unknown_result(m, row.result)  # The executor's Python may be another version.
         m.fail()
     return lazy.of(m, lift(m, items))
 

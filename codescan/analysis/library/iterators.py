@@ -345,7 +345,7 @@ def _iterate(m: Machine, iterator: Instance, /) -> Value:
 def _next(m: Machine, iterator: Value, default: Value = ABSENT, /) -> Value:
     exhausted = m.fail if default is ABSENT else lambda: default
     if type(iterator) is Lazy:
-        return lazy.pull(m, iterator, exhausted)
+        return lazy.send(m, iterator, None, exhausted)
     method = classes.special(m, iterator, "__next__") if type(iterator) is Instance else None
     if method is None:
         return m.branch((partial(calls.call_unknown, m, (iterator,), {}), exhausted))
@@ -354,13 +354,19 @@ def _next(m: Machine, iterator: Value, default: Value = ABSENT, /) -> Value:
 
 @model("iterator", "send")
 def _send(m: Machine, iterator: Lazy, value: Value, /) -> Value:
-    escape.escape(m, value)
     if iterator.kind == lazy.COROUTINE:
-        escape.escape(m, lazy.drain(m, iterator))
-        m.fail()
-    return _next(m, iterator)
+        escape.escape(m, (value, lazy.drain(m, iterator)))
+        return m.unknown()
+    return lazy.send(m, iterator, value, m.fail)
 
 
 @model("iterator", "close")
 def _close(m: Machine, iterator: Lazy, /) -> None:
     m.write(iterator, ITEMS, ())
+
+
+@model("itertools", "tee")
+def _tee(m: Machine, iterable: Value, n: Value = 2, /) -> Value:
+    if type(n) is not int or not 0 <= n <= 8 or type(iterable) not in (str, tuple, bytes, range):
+        return calls.call_unknown(m, (iterable,), {})
+    return tuple(lazy.make(m, lazy.ADAPTER, _items, iterable) for _ in range(n))

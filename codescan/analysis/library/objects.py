@@ -14,7 +14,6 @@ from codescan.analysis import (
 )
 from codescan.analysis.library.registry import ALIASES, CONSTANTS, model, returns
 from codescan.analysis.machine import Machine
-from codescan.analysis.partial_text import has_holes
 from codescan.analysis.values import (
     ABSENT,
     MAYBE,
@@ -53,6 +52,7 @@ def _print(
 
 def _shows(m: Machine, /, *args: Value, **keywords: Value) -> Value:
     escape.look_at(m, args)
+    escape.read_as_data(m, tuple(keywords.values()))
     return UNKNOWN
 
 
@@ -89,6 +89,8 @@ model("builtins", "slice")(
 model("builtins", "getattr")(lambda m, value, name, default=ABSENT, /: attributes.get_by_name(m, value, name, default))
 model("builtins", "setattr")(lambda m, target, name, value, /: attributes.assign_by_name(m, target, name, value))
 model("builtins", "delattr")(lambda m, target, name, /: attributes.assign_by_name(m, target, name, ABSENT))
+# Outside the main module, `__builtins__` is a dict.
+model("builtins", "__getitem__")(lambda m, name, /: attributes.get_by_name(m, Ref("builtins"), name))
 model("builtins", "globals")(lambda m, /: namespaces.of(m, scopes.module_scope(m.scope)))
 model("builtins", "locals vars")(lambda m, value=ABSENT, /: namespaces.of(m, m.scope if value is ABSENT else value))
 model("typing", "cast", splits=False)(lambda m, /, typ, val: val)
@@ -105,10 +107,15 @@ def _callable(m: Machine, value: Value, /) -> Value:
 
 @model("builtins", "hasattr")
 def _has_attribute(m: Machine, value: Value, name: Value, /) -> Value:
-    if type(value) not in (Instance, Class) or type(name) is not str or has_holes(name):
+    if type(value) not in (Instance, Class):
         return MAYBE
-    found = options(attributes.get(m, value, name, _MISSING))
-    return False if found == (_MISSING,) else MAYBE if _MISSING in found or UNKNOWN in found else True
+    found: list[Value] = []
+    # A property that raises AttributeError counts as missing.
+    since = len(m.history)
+    m.perhaps(lambda: found.extend(options(attributes.get_by_name(m, value, name, _MISSING))))
+    if None in m.history[since:]:
+        return MAYBE
+    return operators.as_value(operators.agreed(option is not _MISSING for option in found))
 
 
 @model("builtins", "exit quit")

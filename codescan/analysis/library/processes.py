@@ -104,7 +104,7 @@ def _popen(
 
 
 def _child(m: Machine, args: Value, how: dict[str, Value], *, is_piped: bool) -> Value:
-    child = m.handle(_CHILD, pid=NUMBER, returncode=NUMBER, stdout=UNKNOWN, stderr=UNKNOWN, args=args)
+    child = m.handle(_CHILD, pid=NUMBER, returncode=UNKNOWN, stdout=UNKNOWN, stderr=UNKNOWN, args=args)
     if is_piped:
         snapshot = iteration.items_of(m, args) if type(args) is Box else args
         pipe = m.handle(_PIPE, _args=snapshot, _how=tuple(how.values()), _text="", _open=True)
@@ -288,6 +288,8 @@ def _pip(m: Machine, /, args: Value) -> Value:
 
 sink("imaplib", "IMAP4_stream")(lambda m, /, command: _popen(m, command, shell=True, stdin=UNKNOWN))
 sink("pydoc", "pipepager tempfilepager pipe_pager")(lambda m, /, text, cmd: _popen(m, cmd, shell=True, input=text))
+sink("invoke", "run sudo")(lambda m, /, command, **settings: _output_of(m, command))
+sink(ANY_RECEIVER, "exec_command")(lambda m, client, /, command, *args, **settings: _output_of(m, command))
 sink("distutils.spawn", "spawn")(lambda m, /, cmd, *args, **keywords: run(m, cmd))
 
 

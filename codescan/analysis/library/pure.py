@@ -16,6 +16,7 @@ import shlex
 import string
 import struct
 import textwrap
+import tomllib
 import unicodedata
 import urllib.parse
 import zlib
@@ -139,6 +140,7 @@ for _module, _decompress in _DECOMPRESSORS.items():
 pure("struct", "pack unpack calcsize", struct, cost=_struct_cost)
 
 pure("json", "loads", json)
+pure("tomllib", "loads", tomllib, cost=slow)
 pure("json", "dumps", json, ANY, _dumps_cost)
 pure("html", "escape unescape", html, ANY, slow)
 pure("unicodedata", "lookup name normalize", unicodedata, ANY, slow)
