@@ -1,0 +1,117 @@
+"""The guard in Microsoft Agent Framework, as function middleware."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, Unpack
+
+from intutic_clawde.gate import Gate, active
+
+from codescan.effects import Cause, DynamicCode, Role, ToolSignature
+from codescan.guard.decision import Guard, PolicySource
+from codescan.guard.refusal import Refusal
+from codescan.hosts.extras import from_extra
+from codescan.hosts.sessions import Options, Session, Sessions
+
+with from_extra("agent-framework", "agent_framework"):
+    from agent_framework import (
+        BaseAgent,
+        FunctionInvocationContext,
+        FunctionMiddleware,
+        FunctionTool,
+        MiddlewareFailure,
+    )
+    from intutic_clawde.gate.adapters.agent_framework import IntuticFunctionMiddleware
+    from pydantic import BaseModel
+
+__all__ = ["GuardMiddleware", "install"]
+
+_SHELL_ARGUMENTS = frozenset({"command", "commands", "cmd", "script"})
+
+
+class GuardMiddleware(FunctionMiddleware):
+    """Judges every tool call, with the code or command that it runs. A refusal is the tool's result.
+
+    Put it last, since middleware after it could change the arguments that it judged.
+
+    Args:
+        policy: A built-in policy's name, a policy file or a `Policy`. With one, no gate is needed.
+        gate: An Intutic gate. By default, whichever is installed when a call comes.
+        options: `approve`, `log`, `workdir` and `shell_tools`, as for `protect`.
+    """
+
+    def __init__(
+        self, *, policy: PolicySource | None = None, gate: Gate | None = None, **options: Unpack[Options]
+    ) -> None:
+        self._guard = Guard(policy=policy, gate=gate, **options)
+        self._sessions = Sessions()
+        self._beside: list[IntuticFunctionMiddleware] = []
+
+    async def process(self, context: FunctionInvocationContext, call_next: Callable[[], Awaitable[None]]) -> None:
+        try:
+            await asyncio.to_thread(self._check, context)
+        except Refusal as refusal:
+            if _is_fault(refusal):
+                raise MiddlewareFailure(str(refusal)) from refusal.__cause__ or refusal
+            context.result = str(refusal)
+            return
+        except Exception as error:  # Any other exception would pass for the tool's own, and the run would go on.
+            raise MiddlewareFailure(f"[Intutic Governance] BLOCKED: {error}") from error
+        await call_next()
+
+    def _check(self, context: FunctionInvocationContext) -> None:
+        function, given = context.function, context.arguments
+        # The CodeAct providers call these from inside the code, past all middleware.
+        inner: list[FunctionTool] | None = function.get_tools() if hasattr(function, "get_tools") else None
+        gate = self._guard.gate or active()
+        self._session_of(context).check_call(
+            self._guard,
+            function.name,
+            given.model_dump() if isinstance(given, BaseModel) else dict(given or {}),
+            signatures={tool.name: _as_shell(tool) for tool in (function, *(inner or ())) if tool.kind == "shell"},
+            inner_tools=None if inner is None else {tool.name: tuple(_parameters(tool)) for tool in inner},
+            gated=any((other._gate or active()) is gate for other in self._beside),
+        )
+
+    def _session_of(self, context: FunctionInvocationContext) -> Session:
+        if context.session is not None:
+            return self._sessions.get(context.session.session_id, context.session.session_id)
+        run = context if context.tools is None else context.tools  # The list lasts for one `agent.run`.
+        return self._sessions.get(id(run), subject=run)
+
+
+def install(
+    agent: BaseAgent, *, policy: PolicySource | None = None, gate: Gate | None = None, **options: Unpack[Options]
+) -> GuardMiddleware:
+    """Put a `GuardMiddleware` last on an agent, in place of any that it has. Returns the middleware.
+
+    Where the agent or its client has Intutic's middleware already, that one's gate is the default, and no call is put
+    to it twice.
+    """
+    if not isinstance(agent, BaseAgent):
+        raise TypeError(f"install takes an Agent Framework agent, not {type(agent).__name__}")
+    kept = [each for each in agent.middleware or () if not isinstance(each, GuardMiddleware)]
+    on_client = getattr(getattr(agent, "client", None), "function_middleware", ())
+    beside = [each for each in (*on_client, *kept) if isinstance(each, IntuticFunctionMiddleware)]
+    gate = gate or next((each._gate for each in beside), None)
+    middleware = GuardMiddleware(policy=policy, gate=gate, **options)
+    middleware._beside = beside
+    agent.middleware = [*kept, middleware]
+    return middleware
+
+
+def _parameters(tool: FunctionTool) -> dict[str, Any]:
+    return dict(tool.parameters().get("properties") or {})
+
+
+def _as_shell(tool: FunctionTool) -> ToolSignature:
+    """The command goes by a usual name, or else it is the first argument."""
+    inputs = tuple(_parameters(tool))
+    roles: dict[str, Role] = dict.fromkeys(sorted(_SHELL_ARGUMENTS.intersection(inputs)) or inputs[:1], "shell")
+    return ToolSignature(inputs, roles or {"command": "shell"})
+
+
+def _is_fault(refusal: Refusal) -> bool:
+    effects = (finding.effect for finding in refusal.findings)
+    return refusal.code == "GUARD_FAULT" or any(
+        isinstance(effect, DynamicCode) and effect.cause is Cause.FAULT for effect in effects
+    )
