@@ -69,7 +69,7 @@ def test_every_node_type_has_a_handler():
     def kinds(base):
         return {kind for kind in base.__subclasses__() if kind.__module__ in ("ast", "_ast")}
 
-    for handlers in (cpython.CPython.handlers, local.Local.handlers):
+    for handlers in (cpython.CPython.handlers, local.DIALECT.handlers):
         assert kinds(ast.stmt) | kinds(ast.expr) <= handlers.keys()
     assert kinds(ast.pattern) == patterns.PATTERNS.keys()
     assert kinds(ast.operator) == operators.BINARY.keys()

@@ -1,0 +1,153 @@
+"""Defining and calling functions."""
+
+import ast
+import copy
+from collections.abc import Sequence
+
+from codescan.analysis import (
+    functions,
+    scopes,
+)
+from codescan.analysis.lattice import join
+from codescan.analysis.local import variables
+from codescan.analysis.machine import RETURN, Machine
+from codescan.analysis.syntax import jumps, outer_names, per_node
+from codescan.analysis.values import (
+    ABSENT,
+    DELETED,
+    FOREIGN,
+    Function,
+    Keywords,
+    Scope,
+    Value,
+    element,
+    leading,
+    options,
+)
+from codescan.holes import ANY
+
+_RESULT = "<result>"
+_CHANGING_FUNCTIONS = ("yield", "global")
+
+
+def _is_plain(m: Machine, node: ast.FunctionDef) -> bool:
+    """Whether the function means the same in CPython, as long as its calls fit its parameters."""
+    spec = node.args
+    annotations = [note for note in (node.returns, *(parameter.annotation for parameter in spec.args)) if note]
+    return not (
+        node.decorator_list
+        or node.name.startswith("__")
+        or any((spec.posonlyargs, spec.kwonlyargs, spec.vararg, spec.kwarg))
+        or any(type(default) is not ast.Constant for default in spec.defaults)
+        or any(map(may_run_code, annotations))
+        or any(word in m.unit.text for word in _CHANGING_FUNCTIONS)
+    )
+
+
+@per_node
+def may_run_code(node: ast.expr) -> bool:
+    return any(isinstance(child, ast.Call | ast.NamedExpr) for child in ast.walk(node))
+
+
+def function_def(m: Machine, node: ast.FunctionDef, scope: Scope, slots: Keywords | None = None) -> Value:
+    is_shadowed = (
+        node.name in scope.slots or node.name in scopes.BUILTINS or variables.tool_named(m, node.name) is not None
+    )
+    m.diverged |= is_shadowed or scope is not m.globals or not _is_plain(m, node)
+    function = functions.create(m, node, scope, slots or {})
+    m.write(m.definitions, node.name, function)
+    return function
+
+
+def lambda_(m: Machine, node: ast.Lambda | ast.GeneratorExp, scope: Scope) -> Value:
+    m.diverged = True
+    return functions.create(m, node, scope, {})
+
+
+# A function that does not return gives the value of its last statement.
+
+
+class Kept(ast.stmt):
+    """A statement whose value becomes the function's result, unless it is None."""
+
+    def __init__(self, statement: ast.stmt, is_certain: bool) -> None:
+        self.statement, self.is_certain = statement, is_certain
+        ast.copy_location(self, statement)
+
+
+def _keeping(statement: ast.stmt, is_certain: bool = True) -> ast.stmt:
+    if not isinstance(statement, ast.If | ast.For):
+        return Kept(statement, is_certain)
+    # An `if` that is left by `break` or `continue` loses the values that it has seen.
+    is_certain = is_certain and not (isinstance(statement, ast.If) and jumps(statement))
+    statement = copy.copy(statement)
+    statement.body = [_keeping(line, is_certain) for line in statement.body]
+    statement.orelse = [_keeping(line, is_certain) for line in statement.orelse]
+    return statement
+
+
+@per_node
+def _body_keeping_result(node: ast.FunctionDef) -> list[ast.stmt]:
+    return node.body if isinstance(node.body[-1], ast.Return) else [*node.body[:-1], _keeping(node.body[-1])]
+
+
+def kept(m: Machine, node: Kept, scope: Scope) -> None:
+    value = m.handlers[type(node.statement)](m, node.statement, scope)
+    if value is not None:
+        m.diverged = True
+        is_certain = node.is_certain and not any(o is None or type(o) in FOREIGN for o in options(value))
+        m.write(scope, _RESULT, value if is_certain else join(m, (scope.slots[_RESULT], value)))
+
+
+def _run_body(m: Machine, node: ast.FunctionDef, scope: Scope) -> Value:
+    m.run(_body_keeping_result(node), scope)
+    return scope.slots[_RESULT]
+
+
+def _bind(m: Machine, function: Function, scope: Scope, args: Sequence[Value], keywords: Keywords) -> None:
+    node, bound = function.node, scope.slots
+    spec = node.args
+    is_lambda = isinstance(node, ast.Lambda)
+    names = [parameter.arg for parameter in spec.args]
+    defaults = [] if is_lambda else [m.eval(default, function.link) for default in spec.defaults]
+    shared = leading(args)
+    m.diverged |= not shared == len(args) <= len(names) or not keywords.keys() <= {*names[shared:]}
+    bound.update(zip(names, args[:shared], strict=False))
+    bound.update((name, value) for name, value in keywords.items() if name != ANY)
+    if spec.vararg and not is_lambda:
+        bound[spec.vararg.arg] = tuple(args)
+    if spec.kwarg and not is_lambda:
+        bound[spec.kwarg.arg] = m.box("dict", functions.as_pairs(keywords))
+    fallbacks = dict(zip(names[-len(defaults) :], defaults, strict=False))
+    uncounted = [element(item) for item in args[shared:]] + ([keywords[ANY]] if ANY in keywords else [])
+    for name in names[shared:]:
+        if name not in keywords:
+            found: list[Value] = []
+            if variables.read(m, scope, name, found) is not None:  # A variable of the same name beats the default.
+                found.append(fallbacks.get(name, DELETED))
+            m.diverged |= len(found) > 1 or found[0] is not fallbacks.get(name, ABSENT)
+            bound[name] = join(m, found + uncounted)
+    for parameter in (*spec.posonlyargs, *spec.kwonlyargs, spec.vararg, spec.kwarg):
+        if (
+            parameter is not None
+            and parameter.arg not in bound
+            and variables.read(m, scope, parameter.arg, []) is ABSENT
+        ):
+            bound[parameter.arg] = join(m, (DELETED, *uncounted))
+    if ANY in keywords:  # Any keyword becomes a local.
+        for name in outer_names(node):
+            if variables.read(m, scope, name, found := []) is None:
+                bound[name] = join(m, (*found, keywords[ANY]))
+
+
+def invoke(m: Machine, function: Function, args: Sequence[Value], keywords: Keywords) -> Value:
+    node = function.node
+    if isinstance(node, ast.Lambda) and keywords.keys() - {ANY}:
+        m.fail()
+    scope = variables.copy_of(m, function.link, "function", node)
+    _bind(m, function, scope, args, keywords)
+    scope.slots.update({_RESULT: None, functions.FUNCTION: function})
+    if isinstance(node, ast.Lambda):
+        return m.eval(node.body, scope)
+    result = m.gather(RETURN, _run_body, m, node, scope)
+    return None if node.name == "__init__" else result

@@ -1,0 +1,89 @@
+"""The table of what differs."""
+
+import ast
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+from codescan.analysis import (
+    comprehensions,
+)
+from codescan.analysis.cpython import HANDLERS, CPython, Handlers
+from codescan.analysis.local import definitions, nodes, variables
+from codescan.analysis.machine import Handler, Machine
+from codescan.analysis.syntax import bound_names, jumps
+from codescan.analysis.values import (
+    ABSENT,
+    Function,
+    Keywords,
+    Marker,
+    OneOf,
+    Scope,
+    Value,
+)
+
+_DIFFERENT: dict[type, Handler] = {
+    ast.AnnAssign: nodes.ann_assign,
+    ast.AugAssign: nodes.aug_assign,
+    ast.BoolOp: nodes.bool_op,
+    ast.Call: nodes.call,
+    ast.ClassDef: nodes.class_def,
+    ast.FormattedValue: nodes.formatted_value,
+    ast.FunctionDef: definitions.function_def,
+    ast.GeneratorExp: nodes.generator_exp,
+    ast.Import: nodes.import_,
+    ast.ImportFrom: nodes.import_from,
+    ast.Lambda: definitions.lambda_,
+    ast.Subscript: nodes.subscript,
+    ast.UnaryOp: nodes.unary_op,
+    definitions.Kept: definitions.kept,
+    **dict.fromkeys((ast.List, ast.Set, ast.Tuple), nodes.sequence),
+    **dict.fromkeys((ast.AsyncFunctionDef, ast.Global, ast.Nonlocal, ast.Yield, ast.YieldFrom), nodes.rejected),
+    **{kind: nodes.followed_anyway(HANDLERS[kind]) for kind in (ast.Await, ast.Match, ast.NamedExpr, ast.TryStar)},
+}
+
+
+class Local(CPython):
+    handlers: ClassVar[Handlers] = Handlers(HANDLERS | _DIFFERENT)
+    targets: ClassVar[dict[type, Callable[[Machine, Any, Value, Scope], None]]] = CPython.targets | {
+        ast.Name: variables.to_name,
+        ast.Tuple: variables.to_tuple,
+        ast.List: variables.to_nothing,
+        ast.Starred: variables.to_nothing,
+    }
+
+    def raises_plainly(self, node: ast.Try | ast.TryStar) -> bool:
+        return not jumps(node)
+
+    def lookup(self, m: Machine, scope: Scope, name: str, called: bool) -> Value:
+        value = scope.slots.get(name, ABSENT)
+        return variables.lookup(m, scope, name, called) if type(value) is Marker or type(value) is OneOf else value
+
+    def invoke(self, m: Machine, function: Function, args: Sequence[Value], keywords: Keywords) -> Value:
+        return definitions.invoke(m, function, args, keywords)
+
+    def comprehension_scope(self, m: Machine, scope: Scope, node: ast.AST) -> Scope:
+        return scope
+
+    def item_scope(self, m: Machine, scope: Scope, clause: ast.comprehension) -> Scope:
+        return variables.copy_of(m, scope, "item", clause)
+
+    def generate(self, m: Machine, function: Function, source: Value, emit: Callable[[Scope], None]) -> None:
+        """Each `for` runs on its own, one after the other."""
+        generators = function.node.generators
+        scope = function.link
+        if len(generators) > 1:
+            scope = variables.copy_of(m, scope, "item", function.node)
+            variables.leave_unbound(m, scope, sorted(bound_names(function.node)))
+        for index, clause in enumerate(generators):
+            iterable = m.eval(clause.iter, scope) if index or source is ABSENT else source
+            comprehensions.clauses(m, [clause], iterable, scope, emit)
+
+    def runs_loop_else(self, m: Machine) -> bool:
+        m.diverged = True
+        return False
+
+    def goes_on_after_error(self, m: Machine) -> bool:
+        return not m.diverged
+
+
+DIALECT = Local()
