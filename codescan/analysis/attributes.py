@@ -177,6 +177,7 @@ def assign(m: Machine, target: Value, name: str, value: Value) -> None:
         m.each(target, lambda option: assign(m, option, name, value))
     elif name in INTERNALS or name in ("__class__", "__dict__"):
         m.unresolved(Cause.INTROSPECTION, f"sets `{name}`")
+        escape.escape(m, (target, value))
     elif kind is Ref:
         modules.patch(m, target, name, value)
     elif kind is Instance and (setter := classes.setter(m, target, name)) is not None:

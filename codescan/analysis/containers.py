@@ -22,6 +22,7 @@ from codescan.analysis.values import (
     Handle,
     Instance,
     Items,
+    Lazy,
     Many,
     OneOf,
     Value,
@@ -92,13 +93,14 @@ def become(m: Machine, box: Box, other: Value) -> None:
 def update(m: Machine, box: Box, source: Value) -> None:
     """Extend a list, or add to a set or a dict."""
     merge = {"dict": with_pairs, "set": with_members}.get(box.kind, chained)
+    since = len(m.history)
     added = pairs_of(m, source) if box.kind == "dict" else members_of(m, source, box.kind)
-    held = entries(m, box) if box.kind == "dict" else box.slots[ITEMS]
-    put(
-        m,
-        box,
-        m.combine((held, added), lambda old, new: merge(m, old, as_pairs(m, new) if box.kind == "dict" else new)),
-    )
+    held = box.slots[ITEMS]
+    if type(source) is Lazy and None in m.history[since:]:
+        # The iterator may raise part way, which leaves some of its items added.
+        some = blurred(m, [item for shape in options(added) for item in shape])
+        put(m, box, m.each(held, lambda items: merge(m, items, some)))
+    put(m, box, m.combine((held, added), partial(merge, m)))
 
 
 def members_of(m: Machine, source: Value, kind: str = "set") -> Value:
@@ -124,8 +126,8 @@ def real_key(value: Value) -> Hashable:
     return ABSENT
 
 
-def _keys(box: Box, shape: Items) -> Iterable[Value]:
-    return (pair[0] for pair in shape) if box.kind == "dict" else shape
+def _keys(m: Machine, box: Box, shape: Items) -> Iterable[Value]:
+    return (pair[0] for pair in as_pairs(m, shape)) if box.kind == "dict" else shape
 
 
 def has_known_keys(m: Machine, box: Box) -> bool:
@@ -133,7 +135,7 @@ def has_known_keys(m: Machine, box: Box) -> bool:
     return all(
         is_exact(shape)
         and affords(m, len(shape) // 4)
-        and all(real_key(key) is not ABSENT for key in _keys(box, shape))
+        and all(real_key(key) is not ABSENT for key in _keys(m, box, shape))
         for shape in options(box.slots[ITEMS])
     )
 
@@ -155,6 +157,7 @@ def with_pairs(m: Machine, pairs: Items, added: Items) -> Items:
     """The entries whose keys are not known are kept as one, at the end."""
     if not affords(m, (len(pairs) + len(added)) // 4):
         return blurred(m, pairs + added)
+    pairs, added = as_pairs(m, pairs), as_pairs(m, added)
     result = [pair for pair in pairs if type(pair) is not Many]
     loose = [pair.value for pair in pairs if type(pair) is Many]
     places = {real_key(pair[0]): index for index, pair in enumerate(result)}
@@ -181,7 +184,10 @@ def _overwritten_perhaps(m: Machine, pair: Value, key: Value, value: Value) -> V
 
 def as_pairs(m: Machine, items: Items) -> Items:
     """Merging can turn a dict's pair into alternative pairs. This gives each entry one key and one value again."""
-    if all(type(element(entry)) is tuple for entry in items):
+    for entry in items:
+        if type(entry) is not tuple and type(element(entry)) is not tuple:
+            break
+    else:
         return items
     return tuple(
         Many(_one_pair(m, options(entry.value))) if type(entry) is Many else _one_pair(m, options(entry))
@@ -194,18 +200,12 @@ def _one_pair(m: Machine, pairs: Iterable[Value]) -> Items:
     return join(m, [key for key, _ in choices]), join(m, [value for _, value in choices])
 
 
-def entries(m: Machine, box: Box) -> Value:
-    """A dict's pairs."""
-    content = box.slots[ITEMS]
-    return as_pairs(m, content) if type(content) is tuple else join(m, [as_pairs(m, s) for s in content.options])
-
-
 def pairs_of(m: Machine, source: Value) -> Value:
     """The pairs of a mapping, or of an iterable of pairs."""
     if type(source) is OneOf:
         return m.each(source, partial(pairs_of, m))
     if type(source) is Box and source.kind == "dict":
-        return entries(m, source)
+        return source.slots[ITEMS]
     if type(source) is Handle and source.kind == namespaces.KIND:
         return namespaces.pairs(m, source)
     if type(source) is Instance:
@@ -220,7 +220,7 @@ def pairs_of(m: Machine, source: Value) -> Value:
 
 def add_pairs(m: Machine, box: Box, added: Items) -> None:
     if added:
-        put(m, box, m.each(entries(m, box), lambda pairs: with_pairs(m, pairs, added)))
+        change(m, box, lambda pairs: with_pairs(m, pairs, added))
 
 
 def store(m: Machine, box: Box, key: Value, value: Value) -> None:
@@ -231,7 +231,7 @@ def find(m: Machine, pairs: Items, key: Value) -> list[Value]:
     """What the dict may hold under `key`, with ABSENT if it may hold nothing."""
     m.spend(len(pairs) // 4)
     found: list[Value] = []
-    for entry in reversed(pairs):
+    for entry in reversed(as_pairs(m, pairs)):
         entry_key, value = element(entry)
         same = operators.equal(m, entry_key, key)
         if same and type(entry) is not Many:
@@ -243,7 +243,7 @@ def find(m: Machine, pairs: Items, key: Value) -> list[Value]:
 
 def get(m: Machine, box: Box, key: Value, missing: Callable[[], Value]) -> Value:
     """Look up a key, and call `missing` on the paths where it is not there."""
-    found = [value for pairs in options(entries(m, box)) for k in options(key) for value in find(m, pairs, k)]
+    found = [value for pairs in options(box.slots[ITEMS]) for k in options(key) for value in find(m, pairs, k)]
     present = [value for value in found if value is not ABSENT]
     if not present:
         return missing()
@@ -256,13 +256,13 @@ def discard(m: Machine, box: Box, key: Value) -> None:
     def without(items: Items) -> Items:
         m.spend(len(items) // 2)
         kept = []
-        for item in items:
+        for item in as_pairs(m, items) if box.kind == "dict" else items:
             same = operators.equal(m, element(item)[0] if box.kind == "dict" else element(item), key)
             if not same:
                 kept.append(item if same is False or type(item) is Many else Many(item))
         return tuple(kept)
 
-    put(m, box, m.each(entries(m, box) if box.kind == "dict" else box.slots[ITEMS], without))
+    change(m, box, without)
 
 
 def unknown_items(box: Box) -> Items:

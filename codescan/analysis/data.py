@@ -31,7 +31,7 @@ def as_data(m: Machine, value: Value, depth: int = 0) -> list[Any]:
         return _rows(m, value, depth)
     if value.kind != "dict":
         return [list(row) for shape in options(value.slots[ITEMS]) for row in _rows(m, shape, depth)]
-    shapes = (tuple(map(element, shape)) for shape in options(containers.entries(m, value)))
+    shapes = (tuple(map(element, containers.as_pairs(m, shape))) for shape in options(value.slots[ITEMS]))
     return [_as_dict(row) for shape in shapes for row in _rows(m, shape, depth)]
 
 

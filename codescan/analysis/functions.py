@@ -12,7 +12,7 @@ from codescan.analysis import calls, containers, escape, lazy, scopes
 from codescan.analysis.budget import MAX_CALL_DEPTH, OverBudget
 from codescan.analysis.fixpoint import unpredictably
 from codescan.analysis.lattice import join
-from codescan.analysis.machine import RAISE, RETURN, Machine, Thunk, dead_end
+from codescan.analysis.machine import RAISE, RETURN, Leave, Machine, Thunk
 from codescan.analysis.partial_text import has_holes
 from codescan.analysis.source import Unit
 from codescan.analysis.syntax import yields
@@ -252,4 +252,6 @@ def _summarise(m: Machine, place: object, inputs: tuple[Value, ...], body: Any) 
 
 def _result(m: Machine, summary: Obj) -> Value:
     results = [option for option in options(summary.slots.get("result", ABSENT)) if option is not ABSENT]
-    return m.unknown(join(m, results)) if results else dead_end()
+    if not results:
+        raise Leave(RAISE)
+    return m.unknown(join(m, results))

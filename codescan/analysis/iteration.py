@@ -46,7 +46,7 @@ def items_of(m: Machine, value: Value, *, whole: bool = True) -> Value:
         return value
     if kind is Box:
         if value.kind == "dict":
-            return m.each(containers.entries(m, value), partial(view_items, m, value, 0))
+            return m.each(value.slots[ITEMS], partial(view_items, m, value, 0))
         if value.kind == "set":
             return m.each(value.slots[ITEMS], partial(_in_any_order, m, value))
         return value.slots[ITEMS]
@@ -89,6 +89,7 @@ def _characters_or_numbers(m: Machine, value: str | bytes | range) -> Items:
 
 def view_items(m: Machine, box: Box, side: int | None, pairs: Items) -> Items:
     """The keys (side 0), values (1) or pairs (None) of a dict."""
+    pairs = containers.as_pairs(m, pairs)
     items = pairs if side is None else tuple(Many(p.value[side]) if type(p) is Many else p[side] for p in pairs)
     m.spend(len(items) // 8)
     return items if len(items) == 1 or containers.has_known_keys(m, box) else containers.blurred(m, items)

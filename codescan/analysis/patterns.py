@@ -128,7 +128,7 @@ class _Matcher:
         keys = [m.eval(key, self.scope) for key in pattern.keys]
         answers = []
         for key, part in zip(keys, pattern.patterns, strict=True):
-            found = [v for pairs in options(containers.entries(m, subject)) for v in containers.find(m, pairs, key)]
+            found = [v for pairs in options(subject.slots[ITEMS]) for v in containers.find(m, pairs, key)]
             present = [value for value in found if value is not ABSENT]
             answers.append(self.fits(part, join(m, present)) if present else False)
             answers.append(True if len(present) == len(found) else None)

@@ -6,7 +6,7 @@ from functools import partial
 
 from codescan.analysis import attributes, functions, iteration, operators, scopes, subscripts
 from codescan.analysis.fixpoint import repeat
-from codescan.analysis.machine import BREAK, CONTINUE, END, RETURN, Leave, Machine, Thunk, dead_end, nothing
+from codescan.analysis.machine import BREAK, CONTINUE, END, RAISE, RETURN, Leave, Machine, Thunk, nothing
 from codescan.analysis.values import ABSENT, Scope, Value
 
 # A loop that may end in each of this many rounds is most likely waiting for something outside.
@@ -171,7 +171,7 @@ def until_left(m: Machine, one_round: Thunk) -> None:
             if sum(map(len, exits)) > most:
                 break
         repeat(m, one_round)
-        dead_end()
+        raise Leave(RAISE)  # It may never end, and a generator's consumer gets its items all the same.
 
     m.gather(END, rounds)
 

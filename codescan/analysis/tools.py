@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from codescan.analysis import containers, data, escape, functions, iteration, text, world
+from codescan.analysis import data, escape, functions, iteration, text, world
 from codescan.analysis.library import network, processes
 from codescan.analysis.machine import Machine
 from codescan.analysis.partial_text import has_holes
-from codescan.analysis.values import Box, Keywords, Scope, Tool, Value, element, leading
+from codescan.analysis.values import ITEMS, Box, Keywords, Scope, Tool, Value, element, leading
 from codescan.effects import Cause, Role, ToolCall
 from codescan.holes import ANY
 
@@ -29,7 +29,7 @@ def call(m: Machine, tool: Tool, args: Sequence[Value], keywords: Keywords) -> V
     inputs = (m.setting.tools or {}).get(name) or (signature.inputs if signature else ())
     roles = signature.roles if signature else {}
     if len(args) == 1 and not keywords and inputs and type(args[0]) is Box and args[0].kind == "dict":
-        m.each(containers.entries(m, args[0]), partial(_report_dict, m, name, inputs, roles, args[0]))
+        m.each(args[0].slots[ITEMS], partial(_report_dict, m, name, inputs, roles, args[0]))
     else:
         report(m, name, _named(inputs, args, keywords), roles)
     for value in (*args, *keywords.values()):

@@ -247,7 +247,7 @@ method(("dict",), "items")(lambda m, box, /: m.handle(_VIEW, _source=box, _side=
 @model(_VIEW, "__iter__")
 def _view_items(m: Machine, view: Handle, /) -> Value:
     def of_one(box: Box, side: int | None) -> Value:
-        return m.each(containers.entries(m, box), partial(iteration.view_items, m, box, side))
+        return m.each(box.slots[ITEMS], partial(iteration.view_items, m, box, side))
 
     return m.combine((view.slots["_source"], view.slots["_side"]), of_one)
 
