@@ -1,0 +1,60 @@
+"""Scans every file of the standard library that is under the size limit. A fault in the scanner is exit status 1.
+
+python -m benchmarks.stdlib [FOLDER]
+"""
+
+import argparse
+import sys
+import sysconfig
+import time
+from collections import Counter
+from importlib.util import decode_source
+from pathlib import Path
+
+from codescan import scan
+from codescan.analysis.source import MAX_SOURCE_BYTES
+from codescan.effects import Cause, DynamicCode
+
+SLOWEST = 10
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(sysconfig.get_path("stdlib")))
+    folder = parser.parse_args().folder
+    counts: Counter[str] = Counter()
+    causes = Counter(dict.fromkeys(Cause, 0))
+    seconds: dict[Path, float] = {}
+    for path in sorted(folder.rglob("*.py")):
+        name = path.relative_to(folder)
+        if "site-packages" in name.parts:
+            continue
+        if path.stat().st_size > MAX_SOURCE_BYTES:
+            counts["skipped, over the size limit"] += 1
+            continue
+        try:
+            source = decode_source(path.read_bytes())
+        except (SyntaxError, UnicodeDecodeError):  # Python's own tests hold some on purpose.
+            counts["skipped, wrongly encoded"] += 1
+            continue
+        start = time.process_time()
+        report = scan(source)
+        seconds[name] = time.process_time() - start
+        counts[report.verdict] += 1
+        dynamic = [effect for effect in report.effects if isinstance(effect, DynamicCode)]
+        causes.update({effect.cause for effect in dynamic})
+        for effect in dynamic:
+            if effect.cause is Cause.FAULT:
+                print(f"{name}: {effect}", flush=True)
+    if not seconds:
+        parser.error(f"{folder}: there is no Python file to scan here")
+    print(f"{len(seconds)} files in {sum(seconds.values()):.1f} s of processor time")
+    for title, tally in (("Files by verdict", counts), ("Files with code that is not followed, by cause", causes)):
+        print(f"\n{title}", *(f"{count:8}  {key}" for key, count in tally.most_common()), sep="\n")
+    slowest = sorted(seconds, key=seconds.__getitem__, reverse=True)[:SLOWEST]
+    print("\nSlowest", *(f"{seconds[name]:6.2f} s  {name}" for name in slowest), sep="\n")
+    return int(bool(causes[Cause.FAULT]))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
