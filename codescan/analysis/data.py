@@ -4,12 +4,12 @@ import itertools
 import math
 from typing import Any
 
-from codescan.analysis import classes, containers
+from codescan.analysis import classes
 from codescan.analysis.concrete import MAX_DATA_DEPTH, affords
 from codescan.analysis.lattice import generalise
 from codescan.analysis.machine import Machine
 from codescan.analysis.partial_text import exported
-from codescan.analysis.values import ITEMS, NUMBER, NUMERIC, Box, FilePath, Many, OneOf, Value, element, options
+from codescan.analysis.values import ITEMS, NUMBER, NUMERIC, Box, FilePath, Many, OneOf, Value, options
 from codescan.holes import ANY, MORE, PLAIN
 
 
@@ -31,11 +31,11 @@ def as_data(m: Machine, value: Value, depth: int = 0) -> list[Any]:
         return _rows(m, value, depth)
     if value.kind != "dict":
         return [list(row) for shape in options(value.slots[ITEMS]) for row in _rows(m, shape, depth)]
-    shapes = (tuple(map(element, containers.as_pairs(m, shape))) for shape in options(value.slots[ITEMS]))
-    return [_as_dict(row) for shape in shapes for row in _rows(m, shape, depth)]
+    return [_as_dict(row) for shape in options(value.slots[ITEMS]) for row in _rows(m, shape, depth)]
 
 
 def _as_dict(pairs: tuple[Any, ...]) -> dict[Any, Any]:
+    """`ANY` as a key stands for any number of other entries."""
     entries = (pair if isinstance(pair, tuple) else (ANY, ANY) for pair in pairs)
     return {key if isinstance(key, str | int) else ANY: item for key, item in entries}
 
