@@ -78,6 +78,7 @@ class Analyser:
 
     def note_written(self, path: str) -> None:
         # Outside the trail, since it happens while a step is still unsettled and no refusal undoes it.
+        self._proof = None
         world.note_written(self._interpreted().first.machine, path)
 
     def step(self, code: str, live: LiveState | None = None) -> list[Effect]:
@@ -131,19 +132,18 @@ class Analyser:
 
     def _interpreted(self) -> Dialects:
         if self._dialects is None:
-            self._proof = None
             self._dialects = Dialects(self._dialect, self._setting)
-            for event, outcome in self._inert:
-                self._dialects.review(event)
-                self._dialects.settle(event, outcome)
-            self._inert.clear()
+        for event, outcome in self._inert:
+            self._dialects.review(event)
+            self._dialects.settle(event, outcome)
+        self._inert.clear()
         return self._dialects
 
     def _review(self, event: Event) -> list[Effect]:
         if self._event is not None:
             self.settle(Outcome.REFUSED)
         dialects = self._interpreted()
-        self._event = event
+        self._event, self._proof = event, None
         return list(dialects.review(event).values())
 
     def settle(self, outcome: Outcome) -> None:

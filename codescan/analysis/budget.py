@@ -43,8 +43,8 @@ class Effort(Struct, frozen=True):
 QUICK = Effort(
     unrolled=4,
     recursion=1,
-    options=4,
-    items=24,
+    options=6,
+    items=16,
     combinations=4,
     exact_rounds=0,
     live_values=64,
@@ -69,7 +69,7 @@ class Budget:
         self.effort = effort
         self.spent = 0
         self.exact_until = effort.exact_operations + source_length
-        self._limit = effort.operations + 3 * source_length
+        self._limit = effort.operations + 4 * source_length
         self.cut = False
         """Whether precision was given up that more effort could have kept."""
         self.skipped = False

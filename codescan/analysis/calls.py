@@ -37,7 +37,7 @@ _READERS = ("numpy.", "pandas.", "matplotlib.", "scipy.", "sympy.", "sklearn.", 
 def call(m: Machine, function: Value, args: Sequence[Value], keywords: Keywords) -> Value:
     """`args` may hold `Many` runs, and `ANY` in `keywords` stands for any other keywords."""
     kind = type(function)
-    m.spend(1)
+    m.spent += 1
     if kind is Ref:
         model = MODELS.get(function.name)
         return _call_library(m, function, args, keywords) if model is None else apply(m, model, args, keywords)

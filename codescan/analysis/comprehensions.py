@@ -10,7 +10,12 @@ from codescan.analysis.values import ITEMS, Function, Scope, Value
 
 
 def clauses(
-    m: Machine, generators: Sequence[ast.comprehension], source: Value, scope: Scope, emit: Callable[[Scope], None]
+    m: Machine,
+    node: ast.AST,
+    generators: Sequence[ast.comprehension],
+    source: Value,
+    scope: Scope,
+    emit: Callable[[Scope], None],
 ) -> None:
     """Call `emit` for each combination of items that passes the conditions. `source` is the first iterable."""
     clause, rest = generators[0], generators[1:]
@@ -20,13 +25,13 @@ def clauses(
             truth = operators.truth(m, m.eval(clause.ifs[index], inner))
             m.choose(truth, partial(passing, inner, index + 1), nothing)
         elif rest:
-            clauses(m, rest, m.eval(rest[0].iter, inner), inner, emit)
+            clauses(m, node, rest, m.eval(rest[0].iter, inner), inner, emit)
         else:
             emit(inner)
 
     def visit(item: Value) -> None:
         m.spend(1)
-        inner = m.dialect.item_scope(m, scope, clause)
+        inner = m.dialect.item_scope(m, scope, clause, node)
         statements.assign_to(m, clause.target, item, inner)
         passing(inner, 0)
 
@@ -44,7 +49,7 @@ def comprehension(m: Machine, node: ast.ListComp | ast.SetComp | ast.DictComp, s
         else:
             containers.append(m, box, m.eval(node.elt, inner))
 
-    clauses(m, node.generators, source, m.dialect.comprehension_scope(m, scope, node), emit)
+    clauses(m, node, node.generators, source, m.dialect.comprehension_scope(m, scope, node), emit)
     if isinstance(node, ast.ListComp):
         return box
     m.node = node

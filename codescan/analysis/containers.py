@@ -50,10 +50,13 @@ def summary(m: Machine, values: list[Value]) -> Value:
 
 
 def chained(m: Machine, first: Items, second: Items) -> Items:
+    if first and len(second) == 1 and type(first[-1]) is Many and type(second[0]) is Many:
+        return (*first[:-1], Many(join(m, (first[-1].value, second[0].value))))
     items = first + second
     if len(items) > ITEMS_PER_OPERATION:
         m.spend(len(items) // ITEMS_PER_OPERATION)
-        if len(items) > MAX_ITEMS:
+        if len(items) > min(4 * m.effort.items, MAX_ITEMS):
+            m.skip()
             return blurred(m, items)
     return items
 

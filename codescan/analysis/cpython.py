@@ -116,12 +116,12 @@ class CPython:
     def comprehension_scope(self, m: Machine, scope: Scope, node: ast.AST) -> Scope:
         return m.adopt(Scope("comprehension", {}, node, functions.closure_of(scope)))
 
-    def item_scope(self, m: Machine, scope: Scope, clause: ast.comprehension) -> Scope:
+    def item_scope(self, m: Machine, scope: Scope, clause: ast.comprehension, node: ast.AST) -> Scope:
         return scope
 
     def generate(self, m: Machine, function: Function, source: Value, emit: Callable[[Scope], None]) -> None:
         scope = self.comprehension_scope(m, function.link, function.node)
-        comprehensions.clauses(m, function.node.generators, source, scope, emit)
+        comprehensions.clauses(m, function.node, function.node.generators, source, scope, emit)
 
     def runs_loop_else(self, m: Machine) -> bool:
         return True

@@ -56,7 +56,7 @@ def escape(m: Machine, value: Value) -> None:
     """Unknown code gets `value`."""
     if type(value) in ATOMS or value is UNKNOWN:
         return
-    for leaf in _leaves(m, value):
+    for leaf in (value,) if type(value) in _ESCAPES else _leaves(m, value):
         _ESCAPES[type(leaf)](m, leaf)
 
 

@@ -21,7 +21,6 @@ from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import ANY_RECEIVER, MODELS
 from codescan.analysis.machine import RAISE, Leave, Machine
 from codescan.analysis.values import (
-    ABSENT,
     FOREIGN,
     UNKNOWN,
     Bound,
@@ -31,8 +30,6 @@ from codescan.analysis.values import (
     Items,
     Keywords,
     Lazy,
-    Marker,
-    OneOf,
     Ref,
     Scope,
     Unknown,
@@ -47,10 +44,7 @@ def constant(m: Machine, node: ast.Constant, scope: Scope) -> Value:
 
 
 def name(m: Machine, node: ast.Name, scope: Scope) -> Value:
-    value = scope.slots.get(node.id, ABSENT)
-    if type(value) is Marker or type(value) is OneOf:
-        return m.dialect.lookup(m, scope, node.id, False)
-    return value
+    return m.dialect.lookup(m, scope, node.id, False)
 
 
 def attribute(m: Machine, node: ast.Attribute, scope: Scope) -> Value:
@@ -100,18 +94,18 @@ def sequence(m: Machine, node: ast.Tuple | ast.List | ast.Set, scope: Scope) -> 
 
 
 def dict_(m: Machine, node: ast.Dict, scope: Scope) -> Value:
-    m.node = node
-    box = m.box("dict", ())
     pairs: list[Items] = []
+    shapes: Value = ()
     for key, value in zip(node.keys, node.values, strict=True):
         if key is None:
-            containers.add_pairs(m, box, tuple(pairs))
+            added = containers.pairs_of(m, m.eval(value, scope))
+            shapes = m.combine((shapes, added), lambda done, more: containers.with_pairs(m, done, (*pairs, *more)))
             pairs.clear()
-            containers.update(m, box, m.eval(value, scope))
         else:
             pairs.append((m.eval(key, scope), m.eval(value, scope)))
-    containers.add_pairs(m, box, tuple(pairs))
-    return box
+    shapes = m.each(shapes, lambda done: containers.with_pairs(m, done, tuple(pairs)))
+    m.node = node
+    return m.box("dict", shapes)
 
 
 def joined_str(m: Machine, node: ast.JoinedStr, scope: Scope) -> Value:

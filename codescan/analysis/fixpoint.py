@@ -6,7 +6,20 @@ from codescan.analysis.budget import MAX_ROUNDS, OverBudget
 from codescan.analysis.lattice import covers, join, widen
 from codescan.analysis.machine import Leave, Machine, Thunk
 from codescan.analysis.store import BORN, Changes, Slot
-from codescan.analysis.values import ABSENT, ALL_WEAK, ATOMS, WEAK, Bound, Lazy, Many, Obj, OneOf, Value
+from codescan.analysis.values import (
+    ABSENT,
+    ALL_WEAK,
+    ATOMS,
+    FOREIGN,
+    WEAK,
+    Bound,
+    Lazy,
+    Many,
+    Marker,
+    Obj,
+    OneOf,
+    Value,
+)
 
 
 class _Summaries:
@@ -37,7 +50,7 @@ class _Summaries:
 
     def _fold(self, value: Value) -> Value:
         kind = type(value)
-        if kind in ATOMS:
+        if kind in ATOMS or kind in FOREIGN or kind is Marker:
             return value
         self._m.spend(1)
         if kind is tuple:

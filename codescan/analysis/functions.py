@@ -139,7 +139,7 @@ def invoke(m: Machine, function: Function, args: Sequence[Value], keywords: Keyw
     """One call, as CPython makes it."""
     node = function.node
     variables = bind_arguments(m, function, args, keywords)
-    if "yield" in m.unit.text and yields(node):
+    if m.unit.may_yield and yields(node):
         return lazy.make(m, lazy.GENERATOR, generate, function, tuple(variables.items()))
     if type(node) is ast.AsyncFunctionDef:
         return lazy.make(m, lazy.COROUTINE, _complete, function, tuple(variables.items()))
@@ -148,7 +148,7 @@ def invoke(m: Machine, function: Function, args: Sequence[Value], keywords: Keyw
 
 def _run_body(m: Machine, function: Function, variables: dict[str, Value]) -> Value:
     node = function.node
-    if "global" in m.unit.text or "nonlocal" in m.unit.text:
+    if m.unit.may_declare:
         scopes.declare(node, variables)
     variables[FUNCTION] = function
     scope = m.adopt(Scope("function", variables, node, function.link))

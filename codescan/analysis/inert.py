@@ -83,7 +83,7 @@ class Proof:
     def __init__(self, workdir: str) -> None:
         self._workdir = workdir
         self._tools: Container[str] = ()
-        self._loud_attributes = _loud_attributes()
+        self._loud_attributes, self._quiet_builtins = _loud_attributes(), _quiet_builtins()
         self.assigned: set[str] = set()
         """Every name that the steps may have bound."""
 
@@ -103,7 +103,7 @@ class Proof:
             if kind is ast.Name:
                 name = node.id
                 # In one dialect a tool wins over a function of the same name.
-                if (name not in bound and name not in _quiet_builtins()) or name in self._tools:
+                if (name not in bound and name not in self._quiet_builtins) or name in self._tools:
                     raise _Loud
             elif kind in _PLAIN:
                 for field in _PLAIN[kind]:

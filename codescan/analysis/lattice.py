@@ -62,6 +62,8 @@ def _distinct(budget: Budget, values: Iterable[Value]) -> list[Value]:
     for value in values:
         for option in value.options if type(value) is OneOf else (value,):
             by_identity[id(option)] = option
+    if id(NUMBER) in by_identity:
+        by_identity = {key: value for key, value in by_identity.items() if type(value) not in (int, float)}
     if len(by_identity) > _COMPARED_IN_PAIRS:
         budget.spend(len(by_identity))
         return list({_key(budget, value): value for value in by_identity.values()}.values())
@@ -81,12 +83,22 @@ def _one_of(found: Sequence[Value]) -> Value:
 
 def join(budget: Budget, values: Sequence[Value]) -> Value:
     """A value that stands for each of `values`, of which there is at least one."""
-    if len(values) == 1 or (len(values) == 2 and values[0] is values[1]):
+    if len(values) == 1:
         return values[0]
+    if len(values) == 2:
+        first, second = values
+        if first is second:
+            return first
+        if (first is ABSENT or second is ABSENT) and OneOf not in (type(first), type(second)):
+            return OneOf((first, second))
     budget.spent += 1 + len(values) // 4
     found = _distinct(budget, values)
     if len(found) == 1:
         return found[0]
+    if type(found[0]) is tuple and all(
+        type(shape) is tuple and (not shape or (len(shape) == 1 and type(shape[0]) is Many)) for shape in found
+    ):
+        return (Many(join(budget, [shape[0].value for shape in found if shape])),)
     return OneOf(tuple(found)) if len(found) <= budget.effort.options else generalise(budget, found)
 
 
@@ -166,12 +178,14 @@ def covers(budget: Budget, wide: Value, narrow: Value) -> bool:
     """Whether `wide` stands for everything that `narrow` does. False is always safe."""
     if wide is narrow:
         return True
+    if wide is ABSENT:
+        return False
     budget.spend(1)
     if type(narrow) is OneOf:
         return all(covers(budget, wide, option) for option in narrow.options)
     kind = type(wide)
     if kind is OneOf:
-        return any(covers(budget, option, narrow) for option in wide.options)
+        return id(narrow) in map(id, wide.options) or any(covers(budget, option, narrow) for option in wide.options)
     if wide is NUMBER:
         return type(narrow) in (int, float, complex)
     if wide is UNKNOWN:

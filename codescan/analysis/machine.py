@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from codescan.analysis.budget import Effort
 from codescan.analysis.lattice import generalise, join
 from codescan.analysis.store import Changes, Store
-from codescan.analysis.values import ABSENT, ITEMS, UNKNOWN, Box, Handle, Obj, OneOf, Scope, Value, options
+from codescan.analysis.values import ABSENT, INDIRECT, ITEMS, UNKNOWN, Box, Handle, Obj, OneOf, Scope, Value, options
 from codescan.effects import Cause, DynamicCode, Effect, Request, Span, ToolCall, ToolSignature
 from codescan.holes import has_holes
 
@@ -29,6 +29,7 @@ Thunk: TypeAlias = Callable[[], Value]
 
 RETURN, BREAK, CONTINUE, END, RAISE = range(5)
 """Ways to leave. END is the ordinary end of a `while` loop or of a `match` statement."""
+_UNCHANGED: Changes = {}
 _EFFECT_COST = 20
 
 
@@ -78,6 +79,8 @@ class Machine(Store):
         """What the interpreter's process holds: its folder, its arguments, loaded modules and patched attributes."""
         self.files = Obj("files", {})
         """What the run wrote, by absolute path."""
+        self.vague_paths: dict[str, None] = {}
+        """The keys with holes that `files` has ever had."""
         self.live: LiveReader | None = None
         self.unbound: set[str] = set()
         """Names that failed steps would have bound. Nothing outside the run supplies them."""
@@ -114,11 +117,15 @@ class Machine(Store):
         self.failed = False
         self.may_end_early = False
 
-    def eval(self, node: ast.AST, scope: Scope) -> Value:
+    def eval(self, node: Any, scope: Scope) -> Value:
         self.spent += 1
-        if type(node) is ast.Constant:
+        kind = type(node)
+        # Half of all nodes are constants and bound names.
+        if kind is ast.Constant:
             return node.value
-        return self.handlers[type(node)](self, node, scope)
+        if kind is ast.Name and type(value := scope.slots.get(node.id, ABSENT)) not in INDIRECT:
+            return value
+        return self.handlers[kind](self, node, scope)
 
     def run(self, body: Iterable[ast.AST], scope: Scope) -> None:
         for statement in body:
@@ -164,14 +171,17 @@ class Machine(Store):
         self.may_raise()
         if effect.span is None:
             effect = replace(effect, span=self.span(), via=effect.via or self.via)
-        self.effects.setdefault(effect if key is None else key, effect)
+        key = effect if key is None else key
+        is_new = key not in self.effects
+        self.effects.setdefault(key, effect)
         if self.cut and not self.wants_precision:
-            self.wants_precision = self._may_be_too_rough(effect)
+            self.wants_precision = self._may_be_too_rough(effect, is_new)
 
-    def _may_be_too_rough(self, effect: Effect) -> bool:
+    def _may_be_too_rough(self, effect: Effect, is_new: bool) -> bool:
+        """Calls and requests are many, and mostly unknown for good reason, so they take more to earn a second pass."""
         if type(effect) is ToolCall:
-            return self.skipped and not effect.resolved
-        return type(effect) is not Request or (self.skipped and has_holes(effect.host))
+            return is_new and self.skipped and not effect.resolved
+        return type(effect) is not Request or (is_new and self.skipped and has_holes(effect.host))
 
     def unresolved(self, cause: Cause, detail: str) -> Value:
         self.emit(DynamicCode(cause, detail))
@@ -190,17 +200,19 @@ class Machine(Store):
 
     def branch(self, paths: Iterable[Thunk]) -> Value:
         """Take each of `paths` from the current state, and go on from wherever they end."""
-        mark, node = len(self.trail), self.node
+        trail, node = self.trail, self.node
+        mark = len(trail)
         endings = []
         for path in paths:
             self.spend(2)
             try:
                 value = path()
-                endings.append(Ending(None, self.changes(mark), value))
+                endings.append(Ending(None, self.changes(mark) if len(trail) > mark else _UNCHANGED, value))
             except Leave as leave:
                 if leave.value is not ABSENT:  # Otherwise every path in it has been parked already.
                     self.park(leave)
-            self.undo(mark)
+            if len(trail) > mark:
+                self.undo(mark)
             self.node = node
         return self.converge(endings)
 

@@ -13,7 +13,6 @@ from codescan.analysis.values import (
     ESCAPED,
     GLOBAL,
     NONLOCAL,
-    WEAK,
     Marker,
     OneOf,
     Ref,
@@ -57,9 +56,9 @@ def _owner(scope: Scope, name: str) -> Scope:
 
 
 def bind(m: Machine, scope: Scope, name: str, value: Value) -> None:
-    if type(scope.slots.get(name)) is Marker:
+    if name in scope.slots and type(scope.slots[name]) is Marker:
         scope = _owner(scope, name)
-    if WEAK in scope.slots and ESCAPED in scope.slots:
+    if ESCAPED in scope.slots:
         escape.escape(m, value)
     m.write(scope, name, value)
 

@@ -39,6 +39,14 @@ class Unit:
         parsed = _LINE_END.split(self._parsed)
         return [(line, parsed[index : index + 1] == [line]) for index, line in enumerate(_LINE_END.split(self.text))]
 
+    @cached_property
+    def may_yield(self) -> bool:
+        return "yield" in self.text
+
+    @cached_property
+    def may_declare(self) -> bool:
+        return "global" in self.text or "nonlocal" in self.text
+
     def span(self, node: Any) -> Span | None:
         if not hasattr(node, "end_lineno"):
             return None

@@ -67,7 +67,7 @@ class Store(Budget):
     def changes(self, mark: int) -> Changes:
         """What has been written since the trail was `mark` long."""
         writes = self.trail[mark:]
-        self.spend(len(writes) // 4)
+        self.spent += len(writes) // 4
         return {(obj, key): new for obj, key, _, new in writes}
 
     def undo(self, mark: int) -> None:
@@ -91,7 +91,7 @@ class Store(Budget):
         slots: Changes = {}
         for path in paths:
             slots |= path
-        self.spend(len(slots) * len(paths) // 2)
+        self.spent += len(slots) * len(paths) // 2
         for slot in slots:
             obj, key = slot
             if key is BORN:

@@ -87,6 +87,11 @@ def bound_names(node: ast.AST) -> frozenset[str]:
 
 
 @per_node
+def mentioned_names(node: ast.AST) -> frozenset[str]:
+    return bound_names(node).union(child.id for child in ast.walk(node) if isinstance(child, ast.Name))
+
+
+@per_node
 def outer_names(node: ast.AST) -> list[str]:
     """The names that a function or generator may read from outside."""
     mentioned = {child.id for child in ast.walk(node) if isinstance(child, ast.Name)}
@@ -98,4 +103,8 @@ def outer_names(node: ast.AST) -> list[str]:
 
 @per_node
 def jumps(node: ast.AST) -> bool:
-    return any(isinstance(child, ast.Return | ast.Break | ast.Continue) for child in own_nodes(node))
+    """Whether a statement holds a `return`, `break` or `continue`."""
+    if isinstance(node, ast.Return | ast.Break | ast.Continue):
+        return True
+    blocks = (getattr(node, field, ()) for field in ("body", "orelse", "handlers", "finalbody", "cases"))
+    return not isinstance(node, _SCOPES) and any(jumps(child) for block in blocks for child in block)

@@ -189,6 +189,8 @@ class Handle(Obj):
 
 NUMERIC = frozenset({int, float, bool, complex})
 ATOMS = NUMERIC | {str, bytes, type(None), type(...), range}
+INDIRECT = frozenset({Marker, OneOf})
+"""Types of what a variable holds when it may be unbound."""
 FOREIGN = frozenset({Unknown, Ref, Tool})
 """Types of value about whose behaviour as data nothing is known."""
 

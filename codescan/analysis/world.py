@@ -149,8 +149,9 @@ def contents(m: Machine, path: str) -> tuple[str, ...] | None:
     if not slots:
         return None
     key = _key(m, path)
-    m.spend(len(slots) // 8)
-    held = [value for name, value in slots.items() if _may_be_same_file(name.removesuffix(_EARLIER), key)]
+    names = list(slots) if has_holes(key) else [key, *m.vague_paths]
+    m.spend(len(names) // 2)
+    held = [slots[name] for name in names if name in slots and _may_be_same_file(name.removesuffix(_EARLIER), key)]
     texts = tuple({text: None for value in held for text in options(value) if type(text) is str})
     return (m.read_from_disk(key) if m.read_from_disk and texts else texts) or None
 
@@ -198,6 +199,7 @@ def written_files(m: Machine) -> dict[str, Value]:
 
 
 def inherit_files(m: Machine, written: Mapping[str, Value]) -> None:
+    m.vague_paths |= dict.fromkeys(filter(has_holes, written))
     for key, value in written.items():
         m.overwrite(m.process if key.startswith(_ORIGINS) else m.files, key, value)
 
@@ -211,8 +213,10 @@ def remember(m: Machine, path: str, content: Value, replacing: Value = ABSENT) -
     """`replacing` is the same file's earlier content, which tells it from others whose names have the same holes."""
     key = _key(m, path)
     old = m.files.slots.get(key, ABSENT)
-    if has_holes(key) and old is not ABSENT and old is not replacing:
-        m.write(m.files, key + _EARLIER, join(m, (m.files.slots.get(key + _EARLIER, ABSENT), old)))
+    if has_holes(key):
+        m.vague_paths |= {key: None, key + _EARLIER: None}
+        if old is not ABSENT and old is not replacing:
+            m.write(m.files, key + _EARLIER, join(m, (m.files.slots.get(key + _EARLIER, ABSENT), old)))
     m.write(m.files, key, content)
 
 
@@ -255,7 +259,6 @@ def run_source(m: Machine, source: str, scope: Scope, evaluate: bool = False, ce
     if is_arithmetic(source) and has_holes(source):
         return m.unknown()
     m.spend(10 + len(source) // 8)
-    m.diverged = True  # The text sees the step's variables as CPython keeps them.
     m.wants_precision |= m.cut and has_holes(source)
     if m.sources >= MAX_NESTED_SOURCES:
         return m.unresolved(Cause.EVAL, "runs text as code, nested too deeply to follow")

@@ -24,7 +24,13 @@ _HARMLESS = frozenset(
 )
 _HARMLESS_EXTENSIONS = ("autoreload", "tensorboard")
 
-model("builtins", "get_ipython")(lambda m, /: m.handle(_KERNEL))
+
+@model("builtins", "get_ipython")
+def _kernel(m: Machine, /) -> Value:
+    m.diverged = True  # A kernel is CPython.
+    return m.handle(_KERNEL)
+
+
 ALIASES.update(
     {"IPython.get_ipython": "builtins.get_ipython", "IPython.core.getipython.get_ipython": "builtins.get_ipython"}
 )

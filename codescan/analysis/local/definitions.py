@@ -27,7 +27,6 @@ from codescan.analysis.values import (
 from codescan.holes import ANY
 
 _RESULT = "<result>"
-_CHANGING_FUNCTIONS = ("yield", "global")
 
 
 def _is_plain(m: Machine, node: ast.FunctionDef) -> bool:
@@ -40,7 +39,8 @@ def _is_plain(m: Machine, node: ast.FunctionDef) -> bool:
         or any((spec.posonlyargs, spec.kwonlyargs, spec.vararg, spec.kwarg))
         or any(type(default) is not ast.Constant for default in spec.defaults)
         or any(map(may_run_code, annotations))
-        or any(word in m.unit.text for word in _CHANGING_FUNCTIONS)
+        or m.unit.may_yield
+        or m.unit.may_declare
     )
 
 
@@ -144,7 +144,7 @@ def invoke(m: Machine, function: Function, args: Sequence[Value], keywords: Keyw
     node = function.node
     if isinstance(node, ast.Lambda) and keywords.keys() - {ANY}:
         m.fail()
-    scope = variables.copy_of(m, function.link, "function", node)
+    scope = variables.copy_of(m, function.link, "function", node, node)
     _bind(m, function, scope, args, keywords)
     scope.slots.update({_RESULT: None, functions.FUNCTION: function})
     if isinstance(node, ast.Lambda):

@@ -13,10 +13,9 @@ from codescan.analysis.machine import Handler, Machine
 from codescan.analysis.syntax import bound_names, jumps
 from codescan.analysis.values import (
     ABSENT,
+    INDIRECT,
     Function,
     Keywords,
-    Marker,
-    OneOf,
     Scope,
     Value,
 )
@@ -56,7 +55,7 @@ class Local(CPython):
 
     def lookup(self, m: Machine, scope: Scope, name: str, called: bool) -> Value:
         value = scope.slots.get(name, ABSENT)
-        return variables.lookup(m, scope, name, called) if type(value) is Marker or type(value) is OneOf else value
+        return variables.lookup(m, scope, name, called) if type(value) in INDIRECT else value
 
     def invoke(self, m: Machine, function: Function, args: Sequence[Value], keywords: Keywords) -> Value:
         return definitions.invoke(m, function, args, keywords)
@@ -64,19 +63,19 @@ class Local(CPython):
     def comprehension_scope(self, m: Machine, scope: Scope, node: ast.AST) -> Scope:
         return scope
 
-    def item_scope(self, m: Machine, scope: Scope, clause: ast.comprehension) -> Scope:
-        return variables.copy_of(m, scope, "item", clause)
+    def item_scope(self, m: Machine, scope: Scope, clause: ast.comprehension, node: ast.AST) -> Scope:
+        return variables.copy_of(m, scope, "item", clause, node)
 
     def generate(self, m: Machine, function: Function, source: Value, emit: Callable[[Scope], None]) -> None:
         """Each `for` runs on its own, one after the other."""
         generators = function.node.generators
         scope = function.link
         if len(generators) > 1:
-            scope = variables.copy_of(m, scope, "item", function.node)
+            scope = variables.copy_of(m, scope, "item", function.node, function.node)
             variables.leave_unbound(m, scope, sorted(bound_names(function.node)))
         for index, clause in enumerate(generators):
             iterable = m.eval(clause.iter, scope) if index or source is ABSENT else source
-            comprehensions.clauses(m, [clause], iterable, scope, emit)
+            comprehensions.clauses(m, function.node, [clause], iterable, scope, emit)
 
     def runs_loop_else(self, m: Machine) -> bool:
         m.diverged = True

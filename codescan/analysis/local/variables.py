@@ -16,7 +16,7 @@ from codescan.analysis import (
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import model
 from codescan.analysis.machine import Machine
-from codescan.analysis.syntax import bound_names
+from codescan.analysis.syntax import bound_names, mentioned_names
 from codescan.analysis.tools import FINAL_ANSWER
 from codescan.analysis.values import (
     ABSENT,
@@ -29,6 +29,7 @@ from codescan.analysis.values import (
     Scope,
     Tool,
     Value,
+    options,
 )
 
 LIVE = "<live>"
@@ -42,6 +43,8 @@ BASE_TOOLS = (
     | {"getattr": Ref("smolagents.getattr")}
 )
 _INTERNAL_VARIABLES = ("_print_outputs", "_operations_count")
+_MAX_COPIED = 200
+_UNCOPIED = "<uncopied>"
 _SIMILAR_ENOUGH = 0.6
 
 
@@ -78,7 +81,12 @@ def _similar_variables(m: Machine, scope: Scope, name: str) -> list[Value]:
         and size + len(other) < 200
         and (ratio := _similarity(name, other)) >= _SIMILAR_ENOUGH
     ]
-    found: list[Value] = []
+    found = [
+        value
+        for rest in options(scope.slots.get(_UNCOPIED))
+        if type(rest) is Scope
+        for value in _similar_variables(m, rest, name)
+    ]
     for _, other in sorted(ranked, reverse=True):
         if other in _INTERNAL_VARIABLES:
             return [*found, UNKNOWN]
@@ -136,12 +144,16 @@ def _was_left_unbound(m: Machine, name: str) -> bool:
     return name in m.unbound or (m.failed and m.diverged and name in bound_names(m.step.tree))
 
 
-def copy_of(m: Machine, scope: Scope, kind: str, node: ast.AST) -> Scope:
-    m.spend(len(scope.slots) // 32)
-    slots = scope.slots.copy()
-    if WEAK in slots:
+def copy_of(m: Machine, scope: Scope, kind: str, node: ast.AST, user: ast.AST) -> Scope:
+    """The executor copies every variable. Of very many, only those that `user` mentions are worth copying."""
+    slots = scope.slots
+    if len(slots) > _MAX_COPIED:
+        slots = {name: slots[name] for name in (*mentioned_names(user), LIVE, scopes.STAR) if name in slots}
+        slots[_UNCOPIED] = scope
+    elif WEAK in slots:
         slots = {key: value for key, value in slots.items() if not key.startswith(WEAK)}
-    return m.adopt(Scope(kind, slots, node))
+    m.spend(len(slots) // 32)
+    return m.adopt(Scope(kind, dict(slots), node))
 
 
 def leave_unbound(m: Machine, scope: Scope, names: Sequence[str]) -> None:
