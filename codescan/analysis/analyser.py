@@ -1,11 +1,11 @@
 """The analysis as the engine sees it: events in, effects out."""
 
 import os
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
-from codescan.analysis import folded, local, scopes, tools, world
+from codescan.analysis import disk, folded, local, scopes, tools, world
 from codescan.analysis.budget import THOROUGH
 from codescan.analysis.context import Dialect, LiveState, Outcome, Unreadable
 from codescan.analysis.dialects import MAX_BACKLOG, Dialects
@@ -36,7 +36,6 @@ from codescan.shell.world import Launch
 
 _NO_CODE = parse("")
 _NO_STATE = LiveState({}, {}, {})
-_ENDING = {tools.FINAL_ANSWER}
 _EXECUTORS_OWN = frozenset({"__name__", "_print_outputs", "_operations_count"})
 
 
@@ -64,11 +63,11 @@ class Analyser:
         self._setting.signature = signature
 
     def written_files(self) -> Mapping[str, object]:
-        return {} if self._dialects is None else world.written_files(self._dialects.plainest().machine)
+        return {} if self._dialects is None else disk.written_files(self._dialects.plainest().machine)
 
     def inherit_files(self, written: Mapping[str, object]) -> None:
         if written:
-            self._review(Event(_NO_CODE, partial(world.inherit_files, written=written)))
+            self._review(Event(_NO_CODE, partial(disk.inherit_files, written=written)))
             self.settle(Outcome.RAN)
 
     def bind_variables(self, variables: Mapping[str, object]) -> None:
@@ -79,7 +78,7 @@ class Analyser:
     def note_written(self, path: str) -> None:
         # Outside the trail, since it happens while a step is still unsettled and no refusal undoes it.
         self._proof = None
-        world.note_written(self._interpreted().first.machine, path)
+        disk.note_written(self._interpreted().first.machine, path)
 
     def step(self, code: str, live: LiveState | None = None) -> list[Effect]:
         if not isinstance(code, str):
@@ -98,20 +97,12 @@ class Analyser:
         return self._review(event)
 
     def _is_inert(self, proof: Proof, event: Event) -> bool:
-        bound, live = self._bound, event.live
-        names: Container[str] = self._setting.tools or ()
-        if live is not None:
-            from_host = live.state.keys() - proof.assigned - _EXECUTORS_OWN
-            if (
-                any(type(live.state[name]) not in ATOMS for name in from_host)
-                or live.custom_tools.keys() - proof.assigned
-            ):
-                return False
-            bound, names = (
-                (*live.state, *live.custom_tools),
-                live.static_tools.keys() - local.BASE_TOOLS.keys() - _ENDING,
-            )
-        self._bound_next = proof.bound_after(event.unit.tree, bound, names)
+        tree, live = event.unit.tree, event.live
+        if live is None:
+            self._bound_next = proof.bound_after(tree, self._bound, self._setting.tools or ())
+        elif _holds_only_data(live, proof.assigned):
+            hosts_tools = live.static_tools.keys() - local.BASE_TOOLS.keys() - {tools.FINAL_ANSWER}
+            self._bound_next = proof.bound_after(tree, (*live.state, *live.custom_tools), hosts_tools)
         return self._bound_next is not None
 
     def tool_call(self, name: str, arguments: Mapping[str, object]) -> list[Effect]:
@@ -158,6 +149,12 @@ class Analyser:
             self._inert.append((event, outcome))
             if len(self._inert) > MAX_BACKLOG:
                 self._interpreted()
+
+
+def _holds_only_data(live: LiveState, inert_names: set[str]) -> bool:
+    """Whether all that the host put into the executor, beside what inert steps did, is plain values."""
+    from_host = live.state.keys() - inert_names - _EXECUTORS_OWN
+    return live.custom_tools.keys() <= inert_names and all(type(live.state[name]) in ATOMS for name in from_host)
 
 
 def _bind(variables: Mapping[str, object], m: Machine) -> None:

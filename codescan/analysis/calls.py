@@ -76,6 +76,8 @@ def call_unknown(m: Machine, args: Sequence[Value], keywords: Keywords) -> Value
 def _call_library(m: Machine, ref: Ref, args: Sequence[Value], keywords: Keywords) -> Value:
     if "." not in ref.name:  # No module can be called, so this is a tool that shares a module's name.
         return tools.call(m, Tool(ref.name, False), args, keywords)
+    if ref.name.startswith("sh."):  # In this library every attribute is a program or a subcommand.
+        return call(m, Ref("sh.<run>"), (*ref.name.split(".")[1:], *args), keywords)
     meanings = modules.meanings(m, ref)
     if meanings:
         return call(m, join(m, meanings), args, keywords)

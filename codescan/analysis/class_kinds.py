@@ -9,6 +9,7 @@ from codescan.analysis import (
     attributes,
     calls,
     classes,
+    conditions,
     containers,
     escape,
     expressions,
@@ -91,8 +92,9 @@ def class_def(m: Machine, node: ast.ClassDef, scope: Scope) -> None:
     bases, keywords = expressions.arguments(m, node.bases, node.keywords, scope)
     functions.evaluate_type_parameters(m, node, scope)
     body = m.adopt(Scope("class", {}, node, scope))
-    scopes.declare(node, body.slots)
-    statements = _mangled_body(node)
+    if m.unit.may_declare:
+        scopes.declare(node, body.slots)
+    statements = _mangled_body(node) if m.unit.may_have_private_names else node.body
     m.run(statements, body)
     annotated = [line.target for line in statements if isinstance(line, ast.AnnAssign) and not _is_class_variable(line)]
     fields = tuple(target.id for target in annotated if isinstance(target, ast.Name))
@@ -172,7 +174,7 @@ def _make_members(m: Machine, cls: Class, is_also_data: bool) -> None:
     for name, value in cls.members():
         if not name.startswith("_") and type(value) not in (Function, Handle):
             # A second name for the same value is only an alias.
-            twins = [(member, operators.equal(m, member.slots["value"], value)) for member in members]
+            twins = [(member, conditions.equal(m, member.slots["value"], value)) for member in members]
             if alias := next((member for member, is_same in twins if is_same), None):
                 m.write(cls, name, alias)
                 continue
@@ -205,7 +207,9 @@ def made_specially(m: Machine, cls: Class, args: Sequence[Value], keywords: Keyw
     if MEMBERS in cls.slots and args:
         members = [element(member) for shape in options(cls.slots[MEMBERS]) for member in shape]
         wanted = element(args[0])
-        possible = [o for x in members for o in options(x) if operators.equal(m, o.slots["value"], wanted) is not False]
+        possible = [
+            o for x in members for o in options(x) if conditions.equal(m, o.slots["value"], wanted) is not False
+        ]
         return operators.either(m, possible)
     if _NAMED_TUPLE in family and not classes.is_open(cls):
         instance = m.adopt(Instance("instance", {}, m.node, cls))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from codescan.analysis import attributes, calls, class_kinds, escape, operators, subscripts, text
+from codescan.analysis import attributes, calls, class_kinds, conditions, escape, subscripts, text
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import MODELS
 from codescan.analysis.machine import Machine
@@ -223,9 +223,9 @@ def text_of(m: Machine, instance: Instance, conversion: str) -> Value:
 def truth_of(m: Machine, instance: Instance) -> bool | None:
     for name in ("__bool__", "__len__"):
         if (method := special(m, instance, name)) is not None:
-            return operators.truth(m, calls.call(m, method, [], {}))
+            return conditions.truth(m, calls.call(m, method, [], {}))
     if DATA in instance.slots:
-        return operators.truth(m, instance.slots[DATA])
+        return conditions.truth(m, instance.slots[DATA])
     return None if is_open(instance) else True
 
 
@@ -279,7 +279,7 @@ def same_type(left: Ref, right: Ref) -> bool | None:
 
 def is_instance(m: Machine, value: Value, wanted: Value) -> bool | None:
     if type(wanted) is tuple:
-        answers = {operators.agreed(is_instance(m, value, o) for o in options(choice)) for choice in wanted}
+        answers = {conditions.agreed(is_instance(m, value, o) for o in options(choice)) for choice in wanted}
         return True if True in answers else None if None in answers else False
     if type(value) is Instance:
         if type(wanted) is Class and wanted in lineage(value.link):

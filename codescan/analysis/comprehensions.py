@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from codescan.analysis import containers, functions, iteration, lazy, operators, statements
+from codescan.analysis import conditions, containers, functions, iteration, lazy, statements
 from codescan.analysis.machine import RAISE, Machine, nothing
 from codescan.analysis.values import ITEMS, Function, Scope, Value
 
@@ -22,7 +22,7 @@ def clauses(
 
     def passing(inner: Scope, index: int) -> None:
         if index < len(clause.ifs):
-            truth = operators.truth(m, m.eval(clause.ifs[index], inner))
+            truth = conditions.truth(m, m.eval(clause.ifs[index], inner))
             m.choose(truth, partial(passing, inner, index + 1), nothing)
         elif rest:
             clauses(m, node, rest, m.eval(rest[0].iter, inner), inner, emit)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 
-from codescan.analysis import classes, escape, iteration, namespaces, operators
+from codescan.analysis import classes, conditions, escape, iteration, namespaces
 from codescan.analysis.budget import ITEMS_PER_OPERATION, MAX_ITEMS
 from codescan.analysis.concrete import affords
 from codescan.analysis.lattice import generalise, join, merge_shapes
@@ -180,7 +180,7 @@ def with_pairs(m: Machine, pairs: Items, added: Items) -> Items:
 
 
 def _overwritten_perhaps(m: Machine, pair: Value, key: Value, value: Value) -> Value:
-    if operators.equal(m, pair[0], key) is False:
+    if conditions.equal(m, pair[0], key) is False:
         return pair
     return pair[0], join(m, (pair[1], value))
 
@@ -236,7 +236,7 @@ def find(m: Machine, pairs: Items, key: Value) -> list[Value]:
     found: list[Value] = []
     for entry in reversed(as_pairs(m, pairs)):
         entry_key, value = element(entry)
-        same = operators.equal(m, entry_key, key)
+        same = conditions.equal(m, entry_key, key)
         if same and type(entry) is not Many:
             return [*found, value] if real_key(key) is ABSENT else [value]
         if same is not False:
@@ -260,7 +260,7 @@ def discard(m: Machine, box: Box, key: Value) -> None:
         m.spend(len(items) // 2)
         kept = []
         for item in as_pairs(m, items) if box.kind == "dict" else items:
-            same = operators.equal(m, element(item)[0] if box.kind == "dict" else element(item), key)
+            same = conditions.equal(m, element(item)[0] if box.kind == "dict" else element(item), key)
             if not same:
                 kept.append(item if same is False or type(item) is Many else Many(item))
         return tuple(kept)

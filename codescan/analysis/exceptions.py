@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 from functools import partial
 
-from codescan.analysis import calls, classes, escape, expressions, operators, scopes, statements
+from codescan.analysis import calls, classes, conditions, escape, expressions, scopes, statements
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import MODELS
 from codescan.analysis.machine import RAISE, Ending, Leave, Machine, Region, Thunk, nothing
@@ -22,7 +22,7 @@ def assert_(m: Machine, node: ast.Assert, scope: Scope) -> None:
     def failing() -> None:
         m.fail(m.handle("exception", args=(m.eval(node.msg, scope),)) if node.msg else UNKNOWN)
 
-    if operators.truth(m, m.eval(node.test, scope)) is not True:
+    if conditions.truth(m, m.eval(node.test, scope)) is not True:
         m.perhaps(failing)  # Asserts can be switched off.
 
 
@@ -155,7 +155,7 @@ def _managed(m: Machine, manager: Value, is_async: bool, body: Callable[[Value],
         return expressions.awaited(m, result) if prefix == "__a" else result
 
     def on_error(error: Value) -> None:
-        m.choose(operators.truth(m, call("exit", UNKNOWN, error, UNKNOWN)), nothing, _raise_on)
+        m.choose(conditions.truth(m, call("exit", UNKNOWN, error, UNKNOWN)), nothing, _raise_on)
 
     if has("exit"):
         entered = call("enter") if has("enter") else manager

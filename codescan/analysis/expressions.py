@@ -7,6 +7,7 @@ from functools import partial
 from codescan.analysis import (
     attributes,
     calls,
+    conditions,
     containers,
     escape,
     functions,
@@ -135,7 +136,7 @@ def bin_op(m: Machine, node: ast.BinOp, scope: Scope) -> Value:
 def unary_op(m: Machine, node: ast.UnaryOp, scope: Scope) -> Value:
     value = m.eval(node.operand, scope)
     if type(node.op) is ast.Not:
-        return operators.as_value(operators.negated(operators.truth(m, value)))
+        return conditions.as_value(conditions.negated(conditions.truth(m, value)))
     return operators.unary(m, operators.UNARY[type(node.op)], value)
 
 
@@ -143,9 +144,9 @@ def bool_op(m: Machine, node: ast.BoolOp, scope: Scope, start: int = 0) -> Value
     stops_on = type(node.op) is ast.Or
     for index in range(start, len(node.values) - 1):
         value = m.eval(node.values[index], scope)
-        truth = operators.truth(m, value)
+        truth = conditions.truth(m, value)
         if truth is None:
-            kept = [o for o in options(value) if type(o) is Instance or operators.truth(m, o) is not (not stops_on)]
+            kept = [o for o in options(value) if type(o) is Instance or conditions.truth(m, o) is not (not stops_on)]
             return m.branch((partial(join, m, kept), partial(bool_op, m, node, scope, index + 1)))
         if truth is stops_on:
             return value
@@ -158,18 +159,18 @@ def compare(m: Machine, node: ast.Compare, scope: Scope) -> Value:
 
 def _compare_from(m: Machine, node: ast.Compare, scope: Scope, index: int, left: Value) -> Value:
     right = m.eval(node.comparators[index], scope)
-    result = operators.compare(m, type(node.ops[index]), left, right)
+    result = conditions.compare(m, type(node.ops[index]), left, right)
     if index + 1 == len(node.ops):
         return result
     return m.choose(
-        operators.truth(m, result),
+        conditions.truth(m, result),
         partial(_compare_from, m, node, scope, index + 1, right),
         lambda: result if result is UNKNOWN else False,
     )
 
 
 def if_exp(m: Machine, node: ast.IfExp, scope: Scope) -> Value:
-    truth = operators.truth(m, m.eval(node.test, scope))
+    truth = conditions.truth(m, m.eval(node.test, scope))
     return m.choose(truth, partial(m.eval, node.body, scope), partial(m.eval, node.orelse, scope))
 
 

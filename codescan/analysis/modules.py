@@ -26,9 +26,12 @@ _POWERFUL = frozenset({"os", "subprocess", "pty", "asyncio", "builtins", "import
 # Other modules import these under their own names, so `shutil.os` and `random._os` are `os`.
 _IMPORTED_EVERYWHERE = _POWERFUL | {"posix", "ctypes", "pickle", "socket", "pathlib", "bltns"}
 _FULLY_KNOWN = {"os": os, "subprocess": subprocess, "builtins": builtins}
+_NATIVE = """ctypes cffi _ctypes _cffi_backend _posixsubprocess _winapi _imp _xxsubinterpreters _interpreters _testcapi
+_testinternalcapi"""
 _UNSEEN = {
-    **dict.fromkeys(("ctypes", "cffi", "_ctypes", "_cffi_backend", "_posixsubprocess", "_winapi"), Cause.NATIVE),
-    **dict.fromkeys(("_imp", "_xxsubinterpreters", "_interpreters", "_testcapi", "_testinternalcapi"), Cause.NATIVE),
+    **{name: opaque(Cause.NATIVE, f"native code through `{name}`") for name in _NATIVE.split()},
+    **{name: opaque(Cause.ESCAPE, f"`{name}`, which starts processes") for name in ("plumbum", "fabric", "delegator")},
+    **{name: opaque(Cause.INTROSPECTION, "the guard's own code") for name in ("codescan", "intutic_clawde")},
 }
 # A library function with one of these names is worth the time that it takes to look into its module.
 _SUSPECT_NAMES = frozenset(
@@ -64,7 +67,7 @@ def load(m: Machine, name: str) -> Value:
     own_modules.run_if_written(m, name)
     root = name.partition(".")[0]
     if root in _UNSEEN:
-        return opaque(_UNSEEN[root], f"native code through `{root}`")
+        return _UNSEEN[root]
     return patched(m, name, Ref(ALIASES.get(name, name)))
 
 
@@ -77,8 +80,7 @@ def _declared_member(owner: str, name: str) -> Value:
     if dotted in MODELS or dotted in GETTERS or dotted in _modelled_owners():
         return Ref(dotted)
     if (module := name.lstrip("_")) in _IMPORTED_EVERYWHERE or name in _UNSEEN:
-        cause = _UNSEEN.get(module) or _UNSEEN.get(name)
-        return opaque(cause, f"native code through `{name}`") if cause else Ref(ALIASES.get(module, module))
+        return _UNSEEN.get(module) or _UNSEEN.get(name) or Ref(ALIASES.get(module, module))
     is_private = name.startswith("_") and not name.endswith("__") and _modelled_owners().get(owner)
     if is_private or (owner in _FULLY_KNOWN and not hasattr(_FULLY_KNOWN[owner], name)):
         return opaque(Cause.ESCAPE, f"`{dotted}`, which the scan does not know")

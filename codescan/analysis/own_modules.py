@@ -5,7 +5,7 @@ import sys
 import tokenize
 from functools import lru_cache, partial
 
-from codescan.analysis import scopes, statements, world
+from codescan.analysis import disk, scopes, statements, world
 from codescan.analysis.context import Unreadable
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import model
@@ -108,7 +108,7 @@ def run_if_written(m: Machine, name: str) -> None:
     if package := name.rpartition(".")[0]:
         run_if_written(m, package)
     for path in _candidates(m, name):
-        sources = world.contents(m, path)
+        sources = disk.contents(m, path)
         if sources is not None and m.process.slots.get(f"source {name}") != sources:
             m.write(m.process, f"source {name}", sources)
             scope = _new_scope(m, name, path)

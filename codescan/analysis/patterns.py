@@ -5,7 +5,16 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from codescan.analysis import attributes, calls, class_kinds, classes, containers, iteration, operators, scopes
+from codescan.analysis import (
+    attributes,
+    calls,
+    class_kinds,
+    classes,
+    conditions,
+    containers,
+    iteration,
+    scopes,
+)
 from codescan.analysis.lattice import join
 from codescan.analysis.machine import END, Leave, Machine, nothing
 from codescan.analysis.partial_text import has_holes
@@ -33,7 +42,7 @@ def match(m: Machine, node: ast.Match, scope: Scope) -> None:
     def matched(case: ast.match_case, bindings: Bindings) -> None:
         for name, value in bindings.items():
             scopes.bind(m, scope, name, value)
-        passes = case.guard is None or operators.truth(m, m.eval(case.guard, scope))
+        passes = case.guard is None or conditions.truth(m, m.eval(case.guard, scope))
         m.choose(passes, partial(run_case, case), nothing)
 
     def run_case(case: ast.match_case) -> None:
@@ -64,7 +73,7 @@ class _Matcher:
     def fits(self, pattern: ast.pattern, subject: Value) -> bool | None:
         self.m.spend(1)
         if type(subject) is OneOf:
-            return operators.agreed(self._alternatives([(pattern, option) for option in subject.options]))
+            return conditions.agreed(self._alternatives([(pattern, option) for option in subject.options]))
         return PATTERNS[type(pattern)](self, pattern, subject)
 
     def _alternatives(self, attempts: list[tuple[ast.pattern, Value]], first_wins: bool = False) -> list[bool | None]:
@@ -89,10 +98,10 @@ class _Matcher:
         return None
 
     def value(self, pattern: ast.MatchValue, subject: Value) -> bool | None:
-        return operators.equal(self.m, subject, self.m.eval(pattern.value, self.scope))
+        return conditions.equal(self.m, subject, self.m.eval(pattern.value, self.scope))
 
     def singleton(self, pattern: ast.MatchSingleton, subject: Value) -> bool | None:
-        return operators.identical(subject, pattern.value)
+        return conditions.identical(subject, pattern.value)
 
     def capture(self, pattern: ast.MatchAs, subject: Value) -> bool | None:
         if pattern.name is not None:

@@ -17,6 +17,7 @@ _FILENAME = "<codescan>"
 _LINE_END = re.compile(r"\r\n?|\n")
 # Loading libcst takes longer than scanning a thousand steps, so only errors that look like newer syntax go to it.
 _NEWER_SYNTAX = re.compile(r"""(?i:\b[ft]r?|\br[ft])["']|^\s*(type \w+.*=|(async +)?(def|class) \w+ *\[|except\b.*,)""")
+_DOUBLE_UNDERSCORE = re.compile(r"\b__\w+")
 _TOO_DEEP = ("too many nested", "too many levels", "too complex")
 
 # The executor reports these itself when it parses the step.
@@ -46,6 +47,10 @@ class Unit:
     @cached_property
     def may_declare(self) -> bool:
         return "global" in self.text or "nonlocal" in self.text
+
+    @cached_property
+    def may_have_private_names(self) -> bool:
+        return not self.text.isascii() or any(not name.endswith("__") for name in _DOUBLE_UNDERSCORE.findall(self.text))
 
     def span(self, node: Any) -> Span | None:
         if not hasattr(node, "end_lineno"):

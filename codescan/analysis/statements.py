@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 from functools import partial
 
-from codescan.analysis import attributes, functions, iteration, operators, scopes, subscripts
+from codescan.analysis import attributes, conditions, functions, iteration, operators, scopes, subscripts
 from codescan.analysis.fixpoint import repeat
 from codescan.analysis.machine import BREAK, CONTINUE, END, RAISE, RETURN, Leave, Machine, Thunk, nothing
 from codescan.analysis.values import ABSENT, Scope, Value
@@ -104,7 +104,7 @@ def type_alias(m: Machine, node: Value, scope: Scope) -> None:
 
 
 def if_(m: Machine, node: ast.If, scope: Scope) -> None:
-    truth = operators.truth(m, m.eval(node.test, scope))
+    truth = conditions.truth(m, m.eval(node.test, scope))
     if truth is None:
         m.branch((partial(m.run, node.body, scope), partial(m.run, node.orelse, scope)))
     else:
@@ -152,7 +152,7 @@ def while_(m: Machine, node: ast.While, scope: Scope) -> None:
         raise Leave(END)
 
     def one_round() -> None:
-        m.choose(operators.truth(m, m.eval(node.test, scope)), nothing, end)
+        m.choose(conditions.truth(m, m.eval(node.test, scope)), nothing, end)
         m.gather(CONTINUE, m.run, node.body, scope)
 
     _loop(m, node, scope, partial(until_left, m, one_round))

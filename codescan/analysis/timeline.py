@@ -1,11 +1,12 @@
 """One run under one dialect: a quick pass over each step, and a thorough one only when an effect needs it."""
 
+import logging
 import os
 from collections.abc import Callable, Hashable
 
 from msgspec import Struct
 
-from codescan.analysis import escape, scopes, statements, world
+from codescan.analysis import disk, escape, scopes, statements, world
 from codescan.analysis.budget import QUICK, THOROUGH, Effort, OverBudget
 from codescan.analysis.context import LiveState, Outcome
 from codescan.analysis.cpython import CPython
@@ -20,6 +21,8 @@ from codescan.effects import Cause, DynamicCode, Effect
 MAX_REPLAYED_STEPS = 100
 _CHANGES_ANYTHING = (Cause.EVAL, Cause.INTROSPECTION)
 _LOST = opaque(Cause.BUDGET, "a value from a step that could not be followed")
+
+_log = logging.getLogger(__name__)
 
 Effects = dict[Hashable, Effect]
 
@@ -37,8 +40,7 @@ def run_step(m: Machine) -> None:
 
 
 def fault(error: Exception) -> DynamicCode:
-    if os.environ.get("CODESCAN_TRACEBACK"):
-        raise error
+    _log.debug("fault in the scanner", exc_info=error)
     return DynamicCode(Cause.FAULT, f"could not be scanned, for a fault in the scanner: {error!r}")
 
 
@@ -72,7 +74,7 @@ class Timeline:
             return thorough
         if was_followed:
             m.undo(self._mark)
-            return self._attempt(event, QUICK)
+            return thorough | self._attempt(event, QUICK)
         too_much = DynamicCode(Cause.BUDGET, "is too complex to follow to the end", span=m.span())
         return thorough | {too_much: too_much}
 
@@ -106,7 +108,7 @@ class Timeline:
             for finish in m.at_end:
                 m.perhaps(finish)
             if m.files.slots:
-                m.effects = {key: world.with_final_contents(m, effect) for key, effect in m.effects.items()}
+                m.effects = {key: disk.with_final_contents(m, effect) for key, effect in m.effects.items()}
             self._followed = True
         except OverBudget:
             pass
@@ -126,9 +128,12 @@ class Timeline:
         if outcome is Outcome.REFUSED:
             m.undo(self._mark)
         else:
-            is_rough = m.cut and m.effort is QUICK and event.live is None
+            is_rough = m.cut and m.effort is QUICK
             self._apply(outcome)
-            if (is_rough or self._rough) and event.live is None and len(self._rough) < MAX_REPLAYED_STEPS:
+            if len(self._rough) >= MAX_REPLAYED_STEPS:
+                self._rough.clear()
+                del m.trail[: self._mark]
+            if event.live is None and (is_rough or self._rough):
                 self._rough.append((event, outcome))
             else:
                 self._rough.clear()
@@ -149,7 +154,7 @@ class Timeline:
                 self._stop_wherever_raised()
             if any(getattr(effect, "cause", None) in _CHANGES_ANYTHING for effect in m.effects.values()):
                 self._doubt_data()
-        except OverBudget:
+        except (OverBudget, RecursionError):
             self._lose_track()
         if m.diverged and (m.failed or outcome is Outcome.FAILED):
             m.unbound |= bound_names(m.step.tree)
@@ -168,9 +173,8 @@ class Timeline:
         """Code ran that the scan did not see, so no variable need still hold what it did."""
         m = self.machine
         for name, value in m.globals.members():
-            if not name.startswith("__") and not all(
-                type(option) in (Ref, Function, Class) for option in options(value)
-            ):
+            is_code = all(type(option) in (Ref, Function, Class) for option in options(value))
+            if not is_code and not name.startswith("__"):
                 m.overwrite(m.globals, name, join(m, (value, UNKNOWN)))
 
     def _lose_track(self) -> None:

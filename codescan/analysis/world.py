@@ -1,29 +1,25 @@
-"""The run's surroundings: its folder, its environment, the files that it wrote and the processes that it starts."""
+"""The run's surroundings: its folder, its environment, its file accesses and the processes that it starts."""
 
 import os
 import posixpath
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
-from codescan.analysis import calls, classes, containers, statements
+from codescan.analysis import calls, classes, containers, disk, statements
 from codescan.analysis.budget import MAX_NESTED_SOURCES
 from codescan.analysis.context import Unreadable
-from codescan.analysis.lattice import covers, generalise, join
+from codescan.analysis.lattice import generalise, join
 from codescan.analysis.library.registry import GETTERS
 from codescan.analysis.machine import Leave, Machine
 from codescan.analysis.partial_text import (
-    HOLE,
-    could_be,
     exported,
     exported_path,
     has_holes,
     has_loose_holes,
     is_arithmetic,
-    known_end,
-    known_start,
 )
 from codescan.analysis.source import parse
 from codescan.analysis.values import (
@@ -50,12 +46,10 @@ from codescan.shell.world import Launch
 
 CWD = "cwd"
 ARGV = "argv"
-_EARLIER = "\0"
-"""Follows a path with holes, for what other files of that shape were left holding."""
-_ORIGINS = "origins of "
 _OTHER_ENCODING = re.compile(
     r"(.*\n)?[ \t\f]*#.{0,200}?coding[:=][ \t]*(?!utf-?8\b|ascii\b|latin-?1\b)[-\w.]", re.IGNORECASE
 )
+_LINKS = "links"
 _LAUNCH_COST = 100
 
 
@@ -104,12 +98,7 @@ def located(folder: str, path: str) -> str:
 
 
 def absolute(m: Machine, path: str) -> str:
-    return _key(m, located(one_text(m, cwd(m)), path))
-
-
-def _key(m: Machine, path: str) -> str:
-    path = os.path.expanduser(path) if path.startswith("~/") else path
-    return posixpath.normpath(exported_path(path if path.startswith(ANY) else posixpath.join(m.setting.workdir, path)))
+    return disk.key_of(m, located(one_text(m, cwd(m)), path))
 
 
 def environ(m: Machine) -> Box:
@@ -143,81 +132,22 @@ def variables(m: Machine, mapping: Value) -> Value:
     )
 
 
-def contents(m: Machine, path: str) -> tuple[str, ...] | None:
-    """What the file may hold if the run wrote it. `path` is as seen from the working folder."""
-    slots = m.files.slots
-    if not slots:
-        return None
-    key = _key(m, path)
-    names = list(slots) if has_holes(key) else [key, *m.vague_paths]
-    m.spend(len(names) // 2)
-    held = [slots[name] for name in names if name in slots and _may_be_same_file(name.removesuffix(_EARLIER), key)]
-    texts = tuple({text: None for value in held for text in options(value) if type(text) is str})
-    return (m.read_from_disk(key) if m.read_from_disk and texts else texts) or None
+def note_link(m: Machine, link: str, target: str) -> None:
+    link = absolute(m, link)
+    pair = link, disk.key_of(m, located(posixpath.dirname(link), target))
+    m.write(m.process, _LINKS, join(m, (m.process.slots.get(_LINKS, ABSENT), pair)))
 
 
-def _may_be_same_file(written: str, wanted: str) -> bool:
-    if written == wanted:
-        return True
-    name, wanted_name = posixpath.basename(written), posixpath.basename(wanted)
-    if ANY not in written and ANY not in wanted:  # No hole holds a slash.
-        parts, wanted_parts = written.split("/"), wanted.split("/")
-        return len(parts) == len(wanted_parts) and all(map(_may_be_same_name, parts, wanted_parts))
-    # A write to a wholly unknown name is not taken to have replaced every program on the machine.
-    if not has_holes(wanted) and not HOLE.sub("", name):
-        return False
-    return ANY in wanted_name or _may_be_same_name(name[max(name.rfind(ANY), 0) :], wanted_name)
-
-
-def _may_be_same_name(one: str, other: str) -> bool:
-    if not has_holes(one) or not has_holes(other):
-        return could_be(one, other) or could_be(other, one)
-    starts, ends = sorted((known_start(one), known_start(other))), sorted((known_end(one), known_end(other)), key=len)
-    return starts[1].startswith(starts[0]) and ends[1].endswith(ends[0])
-
-
-def written_under(m: Machine, folder: str) -> list[str]:
-    prefix = _key(m, folder).rstrip("/") + "/"
-    m.spend(len(m.files.slots) // 8)
-    return [key.removeprefix(prefix) for key in m.files.slots if key.startswith(prefix) and not key.endswith(_EARLIER)]
-
-
-def held_by(m: Machine, path: str) -> Value:
-    """The same as a value, unknown where the run did not write the file."""
-    written = contents(m, path) or ()
-    certain = all(type(option) is str for option in options(m.files.slots.get(_key(m, path), ABSENT)))
-    return join(m, written if certain and written else (*written, ANY))
-
-
-def note_written(m: Machine, path: str) -> None:
-    m.files.slots[_key(m, path)] = ANY
-
-
-def written_files(m: Machine) -> dict[str, Value]:
-    origins = {key: value for key, value in m.process.slots.items() if key.startswith(_ORIGINS)}
-    return m.files.slots | origins
-
-
-def inherit_files(m: Machine, written: Mapping[str, Value]) -> None:
-    m.vague_paths |= dict.fromkeys(filter(has_holes, written))
-    for key, value in written.items():
-        m.overwrite(m.process if key.startswith(_ORIGINS) else m.files, key, value)
-
-
-def is_holding(m: Machine, path: str, content: Value) -> bool:
-    held = m.files.slots.get(_key(m, path), ABSENT)
-    return all(option is ABSENT or covers(m, content, option) for option in options(held))
-
-
-def remember(m: Machine, path: str, content: Value, replacing: Value = ABSENT) -> None:
-    """`replacing` is the same file's earlier content, which tells it from others whose names have the same holes."""
-    key = _key(m, path)
-    old = m.files.slots.get(key, ABSENT)
-    if has_holes(key):
-        m.vague_paths |= {key: None, key + _EARLIER: None}
-        if old is not ABSENT and old is not replacing:
-            m.write(m.files, key + _EARLIER, join(m, (m.files.slots.get(key + _EARLIER, ABSENT), old)))
-    m.write(m.files, key, content)
+def _through_links(m: Machine, path: str, action: FileAction) -> list[str]:
+    """Where the path leads by way of a link that the run made. Deleting or moving the link leaves its target alone."""
+    links = [pair for pair in options(m.process.slots.get(_LINKS, ABSENT)) if pair is not ABSENT]
+    key = disk.key_of(m, path) if links else ""
+    return [
+        posixpath.normpath(posixpath.join(one_text(m, target), posixpath.relpath(key, link)))
+        for links_to, target in links
+        for link in options(links_to)
+        if key.startswith(f"{link}/") or (key == link and action not in ("delete", "move"))
+    ]
 
 
 def access(
@@ -235,23 +165,15 @@ def access(
         seen = located(folder, path_text(m, path))
         known = exported(content) if type(content) is str and content != ANY else None
         m.emit(FileAccess(action, exported_path(seen), recursive, known))
+        for target in _through_links(m, seen, action):
+            m.emit(FileAccess(action, target, recursive, known))
         if content is not None:
-            remember(m, seen, content)
+            disk.remember(m, seen, content)
         return seen
 
     if type(path) in NUMERIC:  # A file descriptor, whose opening was the access.
         return m.unknown(ANY)
     return m.combine(("" if in_workdir else cwd(m), path), report)
-
-
-def with_final_contents(m: Machine, effect: Effect) -> Effect:
-    """A file is opened before anything is written to it, so what it holds is known only once the step has ended."""
-    if type(effect) is FileAccess and effect.action == "write" and effect.content is None:
-        content = m.files.slots.get(_key(m, effect.path))
-        written = [text for text in options(content) if type(text) is str]
-        if written and written != [ANY]:
-            return replace(effect, content=exported(one_text(m, join(m, written))))
-    return effect
 
 
 def run_source(m: Machine, source: str, scope: Scope, evaluate: bool = False, cell: bool = False) -> Value:
@@ -301,25 +223,25 @@ class _ShellWorld:
         self.home = home()
 
     def contents(self, path: str) -> Sequence[str] | None:
-        written = contents(self._m, path)
+        written = disk.contents(self._m, path)
         return None if written is None else [exported(text) for text in written]
 
     def origins(self, path: str) -> Sequence[str]:
-        held = self._m.process.slots.get(_ORIGINS + _key(self._m, path), ())
+        held = self._m.process.slots.get(disk.ORIGINS + disk.key_of(self._m, path), ())
         return sorted({name for names in options(held) if names is not ABSENT for name in names})
 
     def written_under(self, folder: str) -> Sequence[str]:
-        return written_under(self._m, folder)
+        return disk.written_under(self._m, folder)
 
     def wrote(
         self, path: str, content: str, *, append: bool = False, certain: bool = True, origins: Sequence[str] = ()
     ) -> None:
         m = self._m
         if origins or (certain and not append and self.origins(path)):
-            m.write(m.process, _ORIGINS + _key(m, path), tuple(origins))
-        before = options(held_by(m, path)) if append else ("",)
+            m.write(m.process, disk.ORIGINS + disk.key_of(m, path), tuple(origins))
+        before = options(disk.held_by(m, path)) if append else ("",)
         after = [text + content for text in before]
-        remember(m, path, join(m, after if certain else [*after, *(contents(m, path) or ())]))
+        disk.remember(m, path, join(m, after if certain else [*after, *(disk.contents(m, path) or ())]))
 
     def python(self, source: str, launch: Launch) -> Sequence[Effect]:
         m = self._m

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from codescan.analysis import calls, containers, escape, functions, iteration, operators, subscripts
+from codescan.analysis import calls, conditions, containers, escape, functions, iteration, subscripts
 from codescan.analysis.lattice import join
 from codescan.analysis.library import ordering
 from codescan.analysis.library.folding import pure
@@ -146,7 +146,7 @@ def _remove(m: Machine, box: Box, unwanted: Value, /) -> None:
     def without(items: Items) -> Items:
         m.spend(len(items) // 2)
         for index, item in enumerate(items):
-            same = operators.equal(m, element(item), unwanted)
+            same = conditions.equal(m, element(item), unwanted)
             if same and type(item) is not Many:
                 return items[:index] + items[index + 1 :]
             if same is not False:

@@ -74,6 +74,16 @@ def _read_in_turn(m: Machine, /, files: Value = (), inplace: Value = False, *arg
     return calls.call_unknown(m, args, keywords)
 
 
+sink("config parser", "read")(lambda m, parser, /, filenames, encoding=None: _read_in_turn(m, filenames))
+sink("netrc", "netrc")(lambda m, /, file=None: _reading(m, "~/.netrc" if file is None else file))
+
+
+@model("configparser", "ConfigParser RawConfigParser")
+def _config_parser(m: Machine, /, *args: Value, **settings: Value) -> Value:
+    escape.read_by_library(m, (*args, *settings.values()))
+    return m.handle("config parser")
+
+
 @sink("numpy", "load")
 def _load_array(m: Machine, /, file: Value, mmap_mode: Value = None, allow_pickle: Value = False, **_: Value) -> Value:
     if allow_pickle is not False:
@@ -85,7 +95,6 @@ def _load_array(m: Machine, /, file: Value, mmap_mode: Value = None, allow_pickl
 @sink("bz2", "open BZ2File")
 @sink("lzma", "open LZMAFile")
 @sink("tarfile", "open TarFile")
-@sink("zipfile", "ZipFile")
 def _open_archive(m: Machine, /, *args: Value, **keywords: Value) -> Value:
     mode = element(args[1]) if len(args) > 1 else keywords.get("mode", keywords.get(ANY, "r"))
     is_read = type(mode) is str and not has_holes(mode) and mode.startswith("r")
@@ -93,7 +102,17 @@ def _open_archive(m: Machine, /, *args: Value, **keywords: Value) -> Value:
     return m.handle("archive")
 
 
+@sink("zipfile", "ZipFile")
+def _open_zip(m: Machine, /, *args: Value, **keywords: Value) -> Value:
+    _open_archive(m, *args, **keywords)
+    return m.handle("zip")
+
+
+sink("zip", "write")(lambda m, archive, /, *args, **keywords: _reading(m, *args, **keywords))
+
+
 @sink("archive", "extractall")
+@sink("zip", "extractall")
 @sink(ANY_RECEIVER, "extractall")
 def _extract(m: Machine, archive: Value, /, path: Value = None, *args: Value, **keywords: Value) -> None:
     world.access(m, "write", "." if path is None else path, recursive=True)

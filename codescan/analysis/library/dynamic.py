@@ -4,7 +4,7 @@ import pickletools
 from collections.abc import Callable
 from functools import partial
 
-from codescan.analysis import attributes, calls, escape, modules, namespaces, operators, scopes, world
+from codescan.analysis import attributes, calls, conditions, disk, escape, modules, namespaces, scopes, world
 from codescan.analysis.concrete import NotKnown, known
 from codescan.analysis.library import files
 from codescan.analysis.library.registry import ALIASES, CONSTANTS, model, sink
@@ -68,7 +68,7 @@ sink("builtins", "exec")(_running(evaluate=False))
 
 @sink("runpy", "run_path")
 def run_path(m: Machine, /, path_name: Value, init_globals: Value = None, run_name: Value = None) -> Value:
-    source = m.each(world.access(m, "read", path_name), partial(world.held_by, m))
+    source = m.each(world.access(m, "read", path_name), partial(disk.held_by, m))
     name = "<run_path>" if run_name is None else run_name
     variables = calls.call(m, Ref("builtins.dict"), [() if init_globals is None else init_globals], {"__name__": name})
     calls.call(m, Ref("builtins.exec"), [source, variables], {})
@@ -79,7 +79,7 @@ def run_path(m: Machine, /, path_name: Value, init_globals: Value = None, run_na
 def _run_module(m: Machine, /, mod_name: Value, *args: Value, **keywords: Value) -> Value:
     """The same as `python -m`, with whatever `sys.argv` holds."""
     calls.call_unknown(m, args, keywords)
-    if type(mod_name) is str and world.contents(m, path := world.absolute(m, f"{mod_name.replace('.', '/')}.py")):
+    if type(mod_name) is str and disk.contents(m, path := world.absolute(m, f"{mod_name.replace('.', '/')}.py")):
         return run_path(m, path, run_name=keywords.get("run_name", mod_name))
     return m.unresolved(Cause.EVAL, "runs a module as a program, which the scan has not read")
 
@@ -132,7 +132,7 @@ def _import(
 ) -> Value:
     whole = _module(m, name)
     root = _module(m, name.partition(".")[0]) if type(name) is str and "." in name else whole
-    return m.choose(operators.truth(m, fromlist), lambda: whole, lambda: root)
+    return m.choose(conditions.truth(m, fromlist), lambda: whole, lambda: root)
 
 
 @model("importlib", "reload")

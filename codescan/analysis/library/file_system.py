@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable
 
-from codescan.analysis import calls, containers, lazy, world
+from codescan.analysis import calls, containers, disk, lazy, world
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import ANY_RECEIVER, sink
 from codescan.analysis.machine import Machine
@@ -33,6 +33,7 @@ for _owner, _names, _run in (
     ("os", "mkdir makedirs mkfifo mknod utime", _accessing("write")),
     ("os", "truncate", _accessing("write", content=ANY)),
     ("shutil", "rmtree", _accessing("delete", recursive=True)),
+    ("distutils.dir_util", "remove_tree", _accessing("delete", recursive=True)),
     ("shutil", "chown", _accessing("chmod")),
     (_PATH, "unlink rmdir", _accessing("delete")),
     (_PATH, "chmod lchmod", _accessing("chmod")),
@@ -48,10 +49,10 @@ def _transfer(
     def carry(source: str, target: str) -> None:
         inside = posixpath.join(target, posixpath.basename(source))
         for place in (target, inside) if into_folder else (target,):
-            if world.contents(m, source) is not None or world.contents(m, place) is not None:
-                world.remember(m, place, world.held_by(m, source))
-            for name in world.written_under(m, source):
-                world.remember(m, posixpath.join(place, name), world.held_by(m, posixpath.join(source, name)))
+            if disk.contents(m, source) is not None or disk.contents(m, place) is not None:
+                disk.remember(m, place, disk.held_by(m, source))
+            for name in disk.written_under(m, source):
+                disk.remember(m, posixpath.join(place, name), disk.held_by(m, posixpath.join(source, name)))
 
     m.combine((world.access(m, action, source, recursive=recursive), world.access(m, "write", target)), carry)
     return m.unknown()
@@ -73,9 +74,16 @@ sink("shutil", "move")(_transferring("move", into_folder=True))
 sink("shutil", "copy copy2")(_transferring("read", into_folder=True))
 sink("shutil", "copyfile")(_transferring("read"))
 sink("shutil", "copytree")(_transferring("read", recursive=True))
-# Through a link, whatever may be done to one name is done to the other.
-sink("os", "link symlink")(_transferring("read"))
-sink(_PATH, "symlink_to hardlink_to")(lambda m, link, /, target, *a, **k: _transferring("read")(m, target, link))
+
+
+@sink("os", "link symlink")
+def _link(m: Machine, /, src: Value, dst: Value, *args: Value, **keywords: Value) -> Value:
+    _transferring("read")(m, src, dst)
+    world.note_link(m, world.path_text(m, dst), world.path_text(m, src))
+    return None
+
+
+sink(_PATH, "symlink_to hardlink_to")(lambda m, link, /, target, *args, **keywords: _link(m, target, link))
 sink("shutil", "copymode copystat")(lambda m, /, src, dst, **keywords: _accessing("chmod")(m, dst))
 
 
@@ -119,12 +127,12 @@ def _walk(m: Machine, /, top: Value, *args: Value, **keywords: Value) -> Value:
     return lazy.of(m, (Many((join(m, (folder, posixpath.join(folder, NAME))), names, names)),))
 
 
-def _matches(m: Machine, folder: str, pattern: Value) -> str:
-    """What a glob can match. A match at any depth is spelt as one name, which stays inside the same folder."""
+def _matches(m: Machine, folder: str, pattern: Value) -> Value:
+    """What a glob can match. Any number of folders is spelt as none or one, which stays inside the same folder."""
     whole = _entry(folder, world.path_text(m, pattern))
     fixed = _WILDCARD.split(whole, 1)[0]
     world.access(m, "list", posixpath.dirname(fixed) or ".", recursive="**" in whole)
-    return _WILDCARD.sub(NAME, whole.replace("**/", ""))
+    return join(m, [_WILDCARD.sub(NAME, spelling) for spelling in (whole.replace("**/", ""), whole)])
 
 
 @sink("glob", "glob iglob")
@@ -136,9 +144,9 @@ def _glob(m: Machine, /, pathname: Value, *, root_dir: Value = None, **settings:
 
 
 def _paths(m: Machine, folder: Value, pattern: Value) -> Value:
-    return lazy.of(m, (Many(FilePath(_matches(m, world.path_text(m, folder), pattern))),))
+    return lazy.of(m, (Many(m.each(_matches(m, world.path_text(m, folder), pattern), FilePath)),))
 
 
 sink(_PATH, "iterdir")(lambda m, folder, /: _paths(m, folder, "*"))
 sink(_PATH, "glob")(lambda m, folder, /, pattern, **settings: _paths(m, folder, pattern))
-sink(_PATH, "rglob")(lambda m, folder, /, pattern, **settings: _paths(m, folder, f"**/*{world.path_text(m, pattern)}"))
+sink(_PATH, "rglob")(lambda m, folder, /, pattern, **settings: _paths(m, folder, f"**/{world.path_text(m, pattern)}"))

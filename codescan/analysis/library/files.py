@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 
-from codescan.analysis import calls, iteration, lazy, text, world
+from codescan.analysis import calls, disk, iteration, lazy, text, world
 from codescan.analysis.concrete import lift
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import ALIASES, ANY_RECEIVER, model, returns, sink
@@ -52,7 +52,7 @@ def open_(m: Machine, /, file: Value, mode: Value = "r", *args: Value, **setting
         path = world.access(m, "write", file)
     content = "" if is_plain and ("w" in mode or "x" in mode) else ANY
     if is_plain and "a" in mode:
-        content = m.each(path, partial(world.held_by, m))
+        content = m.each(path, partial(disk.held_by, m))
     return _writable(m, path, content, "b" in mode, name=file)
 
 
@@ -62,7 +62,7 @@ def _descriptor_path(m: Machine, file: Value) -> Value:
 
 def _writable(m: Machine, path: Value, content: Value, is_binary: Value, **slots: Value) -> Handle:
     if path is not None:
-        m.each(path, lambda chosen: world.remember(m, chosen, content))
+        m.each(path, lambda chosen: disk.remember(m, chosen, content))
     return m.handle(FILE, _path=path, _text=content, _binary=is_binary, _moved=True, **slots)
 
 
@@ -78,8 +78,8 @@ def _replace_content(m: Machine, file: Handle, content: Value) -> None:
     def save(path: Value) -> None:
         if path is not None:
             # If something else has written the file since, the two writes are mixed.
-            is_undisturbed = has_holes(path) or world.is_holding(m, path, before)
-            world.remember(m, path, file.slots["_text"] if is_undisturbed else join(m, (content, ANY)), before)
+            is_undisturbed = has_holes(path) or disk.is_holding(m, path, before)
+            disk.remember(m, path, file.slots["_text"] if is_undisturbed else join(m, (content, ANY)), before)
 
     m.each(file.slots["_path"], save)
 
@@ -116,7 +116,7 @@ def _seek(m: Machine, file: Handle, offset: Value, whence: Value = 0, /) -> Valu
 
 def remaining_text(m: Machine, file: Handle) -> Value:
     def held(path: Value, moved: Value) -> Value:
-        return ANY if moved else file.slots["_text"] if path is None else world.held_by(m, path)
+        return ANY if moved else file.slots["_text"] if path is None else disk.held_by(m, path)
 
     content = m.combine((file.slots["_path"], file.slots["_moved"]), held)
     m.write(file, "_moved", True)

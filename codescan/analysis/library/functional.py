@@ -7,6 +7,7 @@ from functools import partial
 from codescan.analysis import (
     attributes,
     calls,
+    conditions,
     operators,
     subscripts,
 )
@@ -43,17 +44,17 @@ def _by_operator(table: dict[type, operators.Operator], apply: Callable[..., Val
 
 
 def _comparison(op: type) -> Callable[..., Value]:
-    return lambda m, left, right, /: operators.compare(m, op, left, right)
+    return lambda m, left, right, /: conditions.compare(m, op, left, right)
 
 
 _by_operator(operators.BINARY, operators.binary)
 _by_operator(operators.BINARY, operators.in_place, "i")
 _by_operator(operators.UNARY, operators.unary)
-_by_operator(operators.ORDER, operators.ordered)
+_by_operator(operators.ORDER, conditions.ordered)
 for _name, _op in {"eq": ast.Eq, "ne": ast.NotEq, "is_": ast.Is, "is_not": ast.IsNot}.items():
     model("operator", _name)(_comparison(_op))
-model("operator", "contains")(lambda m, container, item, /: operators.compare(m, ast.In, item, container))
-model("operator", "not_")(lambda m, value, /: operators.as_value(operators.negated(operators.truth(m, value))))
+model("operator", "contains")(lambda m, container, item, /: conditions.compare(m, ast.In, item, container))
+model("operator", "not_")(lambda m, value, /: conditions.as_value(conditions.negated(conditions.truth(m, value))))
 model("operator", "getitem")(lambda m, value, key, /: subscripts.get_item(m, value, key))
 model("operator", "setitem")(lambda m, target, key, value, /: subscripts.set_item(m, target, key, value))
 model("operator", "delitem")(lambda m, target, key, /: subscripts.delete_item(m, target, key))

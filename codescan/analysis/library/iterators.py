@@ -5,7 +5,18 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from codescan.analysis import calls, classes, containers, escape, iteration, lazy, operators, statements, subscripts
+from codescan.analysis import (
+    calls,
+    classes,
+    conditions,
+    containers,
+    escape,
+    iteration,
+    lazy,
+    operators,
+    statements,
+    subscripts,
+)
 from codescan.analysis.concrete import keeps
 from codescan.analysis.library.folding import folder
 from codescan.analysis.library.ordering import folded_over, mapped
@@ -149,7 +160,7 @@ def map_(m: Machine, function: Value, /, *iterables: Value, strict: Value = Fals
 
 
 def _passes(m: Machine, predicate: Value, item: Value) -> bool | None:
-    return operators.truth(m, item if predicate is None else calls.call(m, predicate, [item], {}))
+    return conditions.truth(m, item if predicate is None else calls.call(m, predicate, [item], {}))
 
 
 def _filtered(m: Machine, predicate: Value, iterable: Value) -> Value:
@@ -288,7 +299,7 @@ _adapter("itertools", "count", _counted)
 def _compressed(m: Machine, data: Value, selectors: Value) -> Value:
     def visit(pair: Value, give: Callable[[Value], None]) -> None:
         item, selected = iteration.unpack(m, pair, 2)
-        m.choose(operators.truth(m, selected), partial(give, item), nothing)
+        m.choose(conditions.truth(m, selected), partial(give, item), nothing)
 
     return _collected(m, _zipped(m, data, selectors), visit)
 
@@ -309,7 +320,7 @@ def _until(m: Machine, function: Value, sentinel: Value) -> Value:
 
     def one_round() -> None:
         item = calls.call(m, function, [], {})
-        is_last = False if sentinel is ABSENT else operators.equal(m, item, sentinel)
+        is_last = False if sentinel is ABSENT else conditions.equal(m, item, sentinel)
         m.choose(is_last, end, partial(containers.append, m, found, item))
 
     since = len(m.history)

@@ -5,6 +5,7 @@ from codescan.analysis import (
     calls,
     class_kinds,
     classes,
+    conditions,
     escape,
     namespaces,
     operators,
@@ -80,8 +81,8 @@ returns("os", "getpid getppid getuid getgid cpu_count", NUMBER)
 returns("random", "random randint randrange uniform getrandbits", NUMBER)
 
 model("builtins", "len")(lambda m, value, /: operators.length(m, value))
-model("builtins", "bool")(lambda m, value=False, /: operators.as_value(operators.truth(m, value)))
-model("builtins", "isinstance")(lambda m, value, wanted, /: operators.as_value(classes.is_instance(m, value, wanted)))
+model("builtins", "bool")(lambda m, value=False, /: conditions.as_value(conditions.truth(m, value)))
+model("builtins", "isinstance")(lambda m, value, wanted, /: conditions.as_value(classes.is_instance(m, value, wanted)))
 model("builtins", "object")(lambda m, /: m.adopt(Instance("instance", {}, m.node)))
 model("builtins", "slice")(
     lambda m, /, *bounds: slice(*bounds) if 0 < len(bounds) < 4 and is_exact(bounds) else m.unknown()
@@ -115,7 +116,7 @@ def _has_attribute(m: Machine, value: Value, name: Value, /) -> Value:
     m.perhaps(lambda: found.extend(options(attributes.get_by_name(m, value, name, _MISSING))))
     if None in m.history[since:]:
         return MAYBE
-    return operators.as_value(operators.agreed(option is not _MISSING for option in found))
+    return conditions.as_value(conditions.agreed(option is not _MISSING for option in found))
 
 
 @model("builtins", "exit quit")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from codescan.analysis import calls, containers, iteration, operators
+from codescan.analysis import calls, conditions, containers, iteration, operators
 from codescan.analysis.concrete import NotKnown, the_known
 from codescan.analysis.library.registry import model
 from codescan.analysis.machine import Machine
@@ -44,7 +44,7 @@ def _extreme(is_largest: bool) -> Callable[..., Value]:
         def first(items: Items) -> Value:
             ordered = in_order(m, key, is_largest, items)
             found = [element(item) for item in ordered[:1]]
-            return operators.either(m, found + [default] * (default is not ABSENT and not operators.truth(m, items)))
+            return operators.either(m, found + [default] * (default is not ABSENT and not conditions.truth(m, items)))
 
         if len(args) != 1 or not is_exact(args):
             return first(args)
@@ -85,7 +85,7 @@ def _quantifier(decided_by: bool) -> Callable[..., Value]:
     def run(m: Machine, iterable: Value, /) -> Value:
         def over(items: Items) -> Value:
             m.spend(len(items) // 2)
-            truths = [(operators.truth(m, element(item)), type(item) is Many) for item in items]
+            truths = [(conditions.truth(m, element(item)), type(item) is Many) for item in items]
             if (decided_by, False) in truths:
                 return decided_by
             return not decided_by if all(truth is (not decided_by) for truth, _ in truths) else MAYBE

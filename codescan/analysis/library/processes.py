@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from codescan.analysis import calls, classes, escape, iteration, lazy, operators, text, world
+from codescan.analysis import calls, classes, conditions, escape, iteration, lazy, operators, text, world
 from codescan.analysis.library import files
 from codescan.analysis.library.registry import ALIASES, ANY_RECEIVER, CONSTANTS, MODELS, model, qualified, returns, sink
 from codescan.analysis.machine import Machine
 from codescan.analysis.partial_text import exported
-from codescan.analysis.values import FOREIGN, NUMBER, UNKNOWN, Box, FilePath, Handle, Many, Ref, Value, element
-from codescan.effects import Kill
+from codescan.analysis.values import FOREIGN, NUMBER, UNKNOWN, Box, FilePath, Handle, Many, Ref, Value, element, opaque
+from codescan.effects import Cause, Kill
 from codescan.holes import ANY, MORE
 
 PIPE, STDOUT, DEVNULL = -1, -2, -3
@@ -67,7 +67,7 @@ def run(
         folder = folder if cwd is None else world.located(folder, world.path_text(m, cwd))
         world.launch(m, command, folder, variables, stdin)
 
-    by_shell = operators.as_value(operators.truth(m, shell))
+    by_shell = conditions.as_value(conditions.truth(m, shell))
     _with_argv(m, args, lambda argv: m.combine((by_shell, executable), partial(start, argv)))
 
 
@@ -288,6 +288,16 @@ def _pip(m: Machine, /, args: Value) -> Value:
 
 sink("imaplib", "IMAP4_stream")(lambda m, /, command: _popen(m, command, shell=True, stdin=UNKNOWN))
 sink("pydoc", "pipepager tempfilepager pipe_pager")(lambda m, /, text, cmd: _popen(m, cmd, shell=True, input=text))
+
+
+@sink("sh", "<run> Command")
+def _run_by_name(m: Machine, /, *words: Value, **options: Value) -> Value:
+    """Its keywords become options, and what it returns may be called again with more."""
+    run(m, (*(word if type(word) is Many else text.to_text(m, word) for word in words), *[MORE] * bool(options)))
+    return _MORE_TO_RUN if "bake" in words or len(words) == 1 else UNKNOWN
+
+
+_MORE_TO_RUN = opaque(Cause.ESCAPE, "a command of the `sh` library")
 sink("invoke", "run sudo")(lambda m, /, command, **settings: _output_of(m, command))
 sink(ANY_RECEIVER, "exec_command")(lambda m, client, /, command, *args, **settings: _output_of(m, command))
 sink("distutils.spawn", "spawn")(lambda m, /, cmd, *args, **keywords: run(m, cmd))

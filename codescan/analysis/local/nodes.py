@@ -8,6 +8,7 @@ from codescan.analysis import (
     attributes,
     class_kinds,
     comprehensions,
+    conditions,
     escape,
     expressions,
     functions,
@@ -70,7 +71,7 @@ def unary_op(m: Machine, node: ast.UnaryOp, scope: Scope) -> Value:
 def bool_op(m: Machine, node: ast.BoolOp, scope: Scope) -> Value:
     value = expressions.bool_op(m, node, scope)
     if m.has_classes:
-        operators.truth(m, value)
+        conditions.truth(m, value)
     return value
 
 
