@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import sys
 from collections.abc import Sequence
 from functools import partial
 
@@ -159,6 +160,8 @@ def create(m: Machine, bases: Sequence[Value], attributes: dict[str, Value], key
         m.write(cls, classes.OPEN, True)
         calls.call_unknown(m, (cls,), keywords)
         return join(m, (cls, UNKNOWN))
+    if any(map(_may_use_subclasses, bases)):
+        escape.escape(m, cls)
     hooks = [hook for name in _CLASS_HOOKS for hook in classes.inherited(family, name) if hook is not ABSENT]
     if hooks:
         calls.call_unknown(m, (cls, *hooks), keywords)
@@ -167,6 +170,14 @@ def create(m: Machine, bases: Sequence[Value], attributes: dict[str, Value], key
     if any(type(base) is Ref and base.name in _ENUMS for base in family):
         _make_members(m, cls, any(type(base) is Ref and base.name in _MIXINS for base in family))
     return cls
+
+
+def _may_use_subclasses(base: Value) -> bool:
+    """Whether a library could find and call a subclass that it was never handed, as a test runner does."""
+    if type(base) is not Ref:
+        return type(base) is not Class
+    root = base.name.partition(".")[0]
+    return root == "unittest" or (root not in sys.stdlib_module_names and base != EXCEPTION)
 
 
 def _make_members(m: Machine, cls: Class, is_also_data: bool) -> None:

@@ -138,7 +138,7 @@ def walk(m: Machine, iterable: Value, visit: Callable[[Value], None]) -> None:
     kind = type(iterable)
     if kind is OneOf:
         m.each(iterable, lambda option: walk(m, option, visit))
-    elif kind is Instance:
+    elif kind is Instance or (kind is Handle and iterable.kind == "progress"):
         walk(m, iterable_behind(m, iterable), visit)
     elif kind is Lazy:
         _walk_iterator(m, iterable, visit)

@@ -274,6 +274,8 @@ def test_covers_every_path(program, expected):
         ("class A:\n  def __del__(self): os.system('a')\nA()", "a"),
         ("class A:\n  def __repr__(self): return os.system('a')\nprint([A()])", "a"),
         ("sorted(['a'], key=os.system)", "a"),
+        ("import unittest\nclass T(unittest.TestCase):\n  def test(self): os.system('a')\nunittest.main()", "a"),
+        ("from tqdm import tqdm\nfor c in tqdm(['a'], desc='x'): os.system(c)", "a"),
         ("def g():\n  while True: yield 'a'\nos.system(next(g()))", "a"),
         ("def g():\n  yield 'a'\n  yield from g()\nos.system(next(g()))", "a"),
         ("os.system(next(iter(lambda: 'a', 'never')))", "a"),

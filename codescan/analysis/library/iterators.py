@@ -20,7 +20,7 @@ from codescan.analysis import (
 from codescan.analysis.concrete import keeps
 from codescan.analysis.library.folding import folder
 from codescan.analysis.library.ordering import folded_over, mapped
-from codescan.analysis.library.registry import model
+from codescan.analysis.library.registry import model, returns
 from codescan.analysis.machine import END, RAISE, Leave, Machine, nothing
 from codescan.analysis.values import (
     ABSENT,
@@ -381,3 +381,15 @@ def _tee(m: Machine, iterable: Value, n: Value = 2, /) -> Value:
     if type(n) is not int or not 0 <= n <= 8 or type(iterable) not in (str, tuple, bytes, range):
         return calls.call_unknown(m, (iterable,), {})
     return tuple(lazy.make(m, lazy.ADAPTER, _items, iterable) for _ in range(n))
+
+
+@model("tqdm", "tqdm")
+@model("tqdm.auto", "tqdm")
+@model("rich.progress", "track")
+def _with_progress(m: Machine, /, iterable: Value = None, *args: Value, **settings: Value) -> Value:
+    calls.call_unknown(m, args, settings)
+    return m.handle("progress", _iterable=UNKNOWN if iterable is None else iterable)
+
+
+model("progress", "__iter__")(lambda m, bar, /: bar.slots["_iterable"])
+returns("progress", "update close set_description set_postfix write", None)
