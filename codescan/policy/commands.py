@@ -11,6 +11,7 @@ from codescan.policy.globs import MAYBE, NO, YES, Match, Words, is_wide
 from codescan.shell.options import Arguments, split
 
 _VERSIONED = re.compile(r"(python|pip)[\d.]+")
+_BELOW_KNOWN_PLACE = re.compile(r"(?:\./)?\w[\w.-]+(?:/|://)\S*", re.ASCII)
 _SHELL_OPERATORS = frozenset({"|", "||", "&", "&&", ";", ">", ">>", "<"})
 
 
@@ -30,10 +31,12 @@ class Invocation:
 
     @property
     def has_unknown_arguments(self) -> bool:
-        """Numbers, generated names and the values of known options do not count."""
+        """Numbers, generated names, the values of known options and names below a known place do not count."""
         if not any(map(is_wide, self.command.argv)):
             return False
-        return is_wide(self.program) or self.arguments.open_ended or any(map(is_wide, self.arguments.operands))
+        if is_wide(self.program) or self.arguments.open_ended:
+            return True
+        return any(is_wide(word) and not _BELOW_KNOWN_PLACE.fullmatch(word) for word in self.arguments.operands)
 
 
 class _Flag:

@@ -7,7 +7,7 @@ from typing import TypeVar, get_args
 from urllib.parse import unquote
 
 from codescan.effects import Cause, DynamicCode, Effect, FileAccess, FileAction, Kill, Process, Request, ToolCall
-from codescan.holes import has_holes
+from codescan.holes import ANY, PLAIN, has_holes
 from codescan.policy.commands import Invocation
 from codescan.policy.globs import MAYBE, YES, Match, is_wide
 from codescan.policy.hosts import Host
@@ -68,7 +68,7 @@ class Judge:
         found: list[Finding] = []
         for effect in effects:
             objections: list[Finding] = []
-            for subject, hits in self._hits(effect, workdir):
+            for subject, hits in self._hits(_as_a_whole(effect, effects, workdir), workdir):
                 objections += self._objections(effect, subject, hits)
             if objections:
                 found += self._decisive(objections)
@@ -168,6 +168,19 @@ class Judge:
             action: [matcher for matcher in matchers if action in (matcher.selector.access or (action,))]
             for action in get_args(FileAction)
         }
+
+
+def _as_a_whole(effect: Effect, step: Sequence[Effect], workdir: str) -> Effect:
+    """Deleting whatever a walk of an outside folder finds is a recursive delete, as `find FOLDER -delete` is."""
+    if not isinstance(effect, FileAccess) or effect.action != "delete" or effect.recursive:
+        return effect
+    folder = effect.path.rstrip(f"/*{ANY}{PLAIN}")
+    if effect.path[len(folder) :].strip("/") and folder[:1] in ("", "/", ".") and not has_holes(folder):
+        outside = not f"{os.path.normpath(os.path.join(workdir, folder or '/'))}/".startswith(f"{workdir}/")
+        walks = (each for each in step if isinstance(each, FileAccess) and each.action == "list" and each.recursive)
+        if outside and any(walk.path.rstrip("/") == folder for walk in walks):
+            return FileAccess("delete", f"{folder}/*", recursive=True, via=effect.via)
+    return effect
 
 
 def _of_kind(kind: type[_Kind], matchers: Sequence[Matcher]) -> list[_Kind]:

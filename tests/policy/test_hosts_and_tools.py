@@ -8,7 +8,7 @@ from tests.support.judging import call, cited, request
 PRIVATE = """127.0.0.1 127.1 2130706433 0x7f000001 0177.0.0.01 0x7F.1 0 localhost LOCALHOST. a.localhost [::1] [::]
     [::ffff:127.0.0.1] [::ffff:a00:1] [64:ff9b::10.0.0.1] [2002:a00:1::] [fe80::1%25eth0] [fd00::1] 10.1 172.31.0.1
     192.168.1.1 169.254.0.9 0xa9fe0009 100.64.0.1 %31%32%37.0.0.1 \uff11\uff12\uff17\u30020\u30020\u30021
-    local\u00adhost example.com@10.0.0.1:80""".split()  # noqa: SIM905
+    local\u00adhost example.com@10.0.0.1:80""".split()
 
 
 @pytest.mark.parametrize("host", PRIVATE)
