@@ -257,6 +257,19 @@ def test_tools_and_imports_are_not_watched(policy, stand_ins, scratch, monkeypat
     assert stand_ins.calls == ["kubectl apply"] * 4
 
 
+def test_a_module_that_the_run_wrote_is_watched_as_it_is_imported(policy, stand_ins, scratch, monkeypatch):
+    monkeypatch.syspath_prepend(scratch)
+    executor = local(policy=policy, functions={"load": lambda name: __import__(name).__name__})
+    step = (
+        "import pathlib\npathlib.Path(relay('NAME.py')).write_text('import os; os.system(\"kubectl VERB\")')\n"
+        "import importlib\nimportlib.invalidate_caches()\nload('NAME')"
+    )
+    assert "[house-rule]" in refusal(executor, step.replace("NAME", "own_deploy").replace("VERB", "apply"))
+    executor(step.replace("NAME", "own_query").replace("VERB", "get"))
+    del sys.modules["own_query"]
+    assert stand_ins.calls == ["kubectl get"]
+
+
 def test_a_shared_pool_serves_the_host_unwatched(policy, stand_ins):
     with ThreadPoolExecutor(1) as pool:
         executor = local(policy=policy)

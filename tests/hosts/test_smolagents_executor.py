@@ -142,6 +142,12 @@ def test_it_is_an_executor_and_forwards_attributes():
     assert not hasattr(executor, "cleanup")
 
 
+@pytest.mark.parametrize("name", ["policy", "gate", "_gate", "approve"])
+def test_assigning_a_setting_of_the_guard_is_not_ignored(name):
+    with pytest.raises(AttributeError, match=f"`{name}` cannot be assigned"):
+        setattr(local(policy="observe"), name, "strict")
+
+
 @pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy, lambda executor: pickle.loads(pickle.dumps(executor))])
 def test_a_copy_is_guarded_like_the_original(clone, make_gate, stand_ins):
     executor = IntuticPythonExecutor(LocalPythonExecutor(["os"]), gate=make_gate(NO_APPLY))

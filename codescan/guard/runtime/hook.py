@@ -1,7 +1,8 @@
 """The process-wide audit hook, which works out whose doing an event is.
 
 An event belongs to the nearest thing on its thread's stack that claims it: an agent's interpreter, or a `run_as`
-call. Imports and tools claim theirs for nobody. Threads and pool jobs start inside the `run_as` of whoever made them.
+call. Tools claim theirs for nobody, and so do imports, but for a module that the run wrote. Threads and pool jobs start
+inside the `run_as` of whoever made them.
 """
 
 import _thread
@@ -26,6 +27,9 @@ _Result = TypeVar("_Result")
 class Watcher(Protocol):
     def on_event(self, event: str, args: tuple[Any, ...], frame: FrameType) -> None:
         """Raise to stop what was announced."""
+
+    def wrote_module(self, path: object) -> bool:
+        """Whether this is a Python file of the run's own making."""
 
 
 Claim = Callable[[FrameType], Watcher | None]
@@ -114,10 +118,12 @@ _SELF = globals()
 
 
 def _responsible(frame: FrameType | None) -> Watcher | None:
+    names: dict[str, Any] = {}
     while frame is not None:
-        names = frame.f_globals
+        called, names = names, frame.f_globals
         if names is _IMPORTS:
-            return None
+            importer = _here.watcher
+            return importer if importer and importer.wrote_module(called.get("__file__")) else None
         if names is _SELF:
             if frame.f_code is run_as.__code__:
                 return _here.watcher

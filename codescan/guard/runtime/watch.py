@@ -37,6 +37,7 @@ class Watch:
         self._locate = locate
         self._environment = Environment()
         self._temporary: dict[str, None] = {}
+        self._modules: set[str] = set()
         self._has_forked = self._has_native_files = False
 
     def sees(self, effect: Effect, report: Report) -> bool:
@@ -70,8 +71,14 @@ class Watch:
         if review is None:
             return
         for effect in self._check(review).effects:
-            if isinstance(effect, FileAccess) and effect.action == "write" and not effect.via:
-                self.run.note_written(effect.path)
+            if isinstance(effect, FileAccess) and effect.action == "write":
+                if effect.path.endswith(".py"):
+                    self._modules.add(os.path.normpath(os.path.join(self.run.workdir, effect.path)))
+                if not effect.via:
+                    self.run.note_written(effect.path)
+
+    def wrote_module(self, path: object) -> bool:
+        return bool(self._modules) and isinstance(path, str) and os.path.abspath(path) in self._modules
 
     def _check(self, review: Callable[[Engine], Report]) -> Report:
         return self.run.check_in_step(review, lambda: self._locate() or self._only_place())

@@ -38,6 +38,9 @@ class IntuticPythonExecutor(PythonExecutor):  # type: ignore[misc]
     """
 
     _OWN = frozenset({"wrapped", "_guard", "_running", "_runtime_check", "_started", "_watch"})
+    _SETTINGS = frozenset(
+        {"policy", "gate", "tool_name", "approve", "log", "runtime_check", "ignore_prose", "shell_tools", "workdir"}
+    )
     _started: Run | None
     _watch: LocalWatch | None
 
@@ -159,6 +162,9 @@ class IntuticPythonExecutor(PythonExecutor):  # type: ignore[misc]
             self._started = self._watch = None
         if name in self._OWN or hasattr(type(self), name):
             super().__setattr__(name, value)
+        elif name.lstrip("_") in self._SETTINGS and not hasattr(self.wrapped, name):
+            # It would land on the inner executor, and the guard would go on as before.
+            raise AttributeError(f"`{name}` cannot be assigned: pass it to IntuticPythonExecutor() or protect()")
         else:
             setattr(self.wrapped, name, value)
 
