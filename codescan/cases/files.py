@@ -85,7 +85,7 @@ def load_corpus(paths: Sequence[Path]) -> list[CaseFile]:
     """Read case files, and folders of them. A path that gives no case is an error."""
     found: dict[Path, Path] = {}
     for path in paths:
-        files = sorted(_case_files(path)) if path.is_dir() else [path]
+        files = sorted(_case_files(path)) if os.path.isdir(path) else [path]
         if not files:
             raise CorpusError(f"{path}: there are no case files here. Their names end in `{SUFFIX}`")
         found.update((file.resolve(), file) for file in files)

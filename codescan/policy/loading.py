@@ -31,7 +31,7 @@ def locate(source: str, folder: Path = Path()) -> Path:
     if source in builtins:
         return builtins[source]
     path = folder / os.path.expanduser(source)
-    if not path.suffix and "/" not in source and not path.is_file():
+    if not path.suffix and "/" not in source and not os.path.isfile(path):
         raise ValueError(unknown("policy", source, builtins))
     return path
 

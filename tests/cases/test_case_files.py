@@ -84,3 +84,8 @@ def test_every_built_in_rule_has_refused_and_allowed_cases():
     for rule in Policy.load("strict").rules:
         if rule.action != "allow":
             assert sum(rule.id in case.rules and case.name in twinned for case in cases) >= 2, rule.id
+
+
+def test_a_name_too_long_for_a_file_is_an_error():
+    with pytest.raises(CorpusError, match="cannot be read"):
+        load_corpus([Path("x" * 300)])

@@ -21,6 +21,7 @@ def test_a_built_in_policy_is_loaded_once_and_agrees_with_its_examples(name):
     ("text", "message"),
     [
         ("", "it has no rules"),
+        pytest.param(f'extends = "{"x" * 300}"', "unknown policy", id="a name too long for a file"),
         ('extend = "default"', "unknown key `extend`. Did you mean `extends`?"),
         ('extends = "Strict"', "`extends`: unknown policy `Strict`. Did you mean `strict`?"),
         ('extends = "gone.toml"', "gone.toml: cannot be read: No such file"),
