@@ -11,6 +11,8 @@ from collections import Counter
 from importlib.util import decode_source
 from pathlib import Path
 
+from rich.progress import track
+
 from codescan import scan
 from codescan.analysis.source import MAX_SOURCE_BYTES
 from codescan.effects import Cause, DynamicCode
@@ -25,10 +27,9 @@ def main() -> int:
     counts: Counter[str] = Counter()
     causes = Counter(dict.fromkeys(Cause, 0))
     seconds: dict[Path, float] = {}
-    for path in sorted(folder.rglob("*.py")):
+    paths = sorted(path for path in folder.rglob("*.py") if "site-packages" not in path.relative_to(folder).parts)
+    for path in track(paths, "Scanning", transient=True, disable=not sys.stdout.isatty()):
         name = path.relative_to(folder)
-        if "site-packages" in name.parts:
-            continue
         if path.stat().st_size > MAX_SOURCE_BYTES:
             counts["skipped, over the size limit"] += 1
             continue
