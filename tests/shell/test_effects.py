@@ -32,6 +32,11 @@ from tests.shell.support import implied, read
             "find / -name a -o -exec chmod 0 {} ';'",
             "lists `/` recursively; changes the permissions of `/*`; changes the permissions of `/**/a`",
         ),
+        ("git -C /srv clean -fdx; npx rimraf /opt", "deletes `/srv/*` recursively; deletes `/opt` recursively"),
+        ("git rm -r a; git mv b c", "deletes `a` recursively; moves `b`; writes `c`"),
+        ("git checkout main -- a; patch b < /dev/null; ls | sponge c", "writes `a`; writes `b`; lists `.`; writes `c`"),
+        ("aws s3 cp a s3://b/; docker cp c box:/d", "reads `a` recursively; reads `c` recursively"),
+        ("cd /dev && mkfs.ext4 sda1", "writes `/dev/sda1`"),
         ("mv a b", "moves `a`; writes `b`"),
         (
             "cp -r a b c",

@@ -45,6 +45,11 @@ def test_follows_a_script_that_the_run_wrote(steps):
     assert "kubectl apply" in last
 
 
+def test_a_written_sql_file_is_the_input_and_an_unknown_one_is_only_an_argument():
+    assert read("psql -f a.sql", Run({"a.sql": "DROP TABLE a;"}))[0].commands[0].stdin == "DROP TABLE a;"
+    assert not read(["psql", "-f", ANY])[0].unreadable
+
+
 def test_a_copy_of_a_program_is_that_program():
     assert commands("cp /bin/rm b; ./b x")[-1] == "rm x"
     assert commands("cp example.sh b; sh b")[-1] == "sh b"

@@ -31,11 +31,21 @@ def _create(call: Call) -> str | None:
     return "" if call.name in ("mkdir", "touch") and not call.arguments.has("-v") else None
 
 
+def _remove_trees(call: Call) -> None:
+    for path in call.operands:
+        call.disk.access("delete", path, recursive=True)
+
+
+def _patch(call: Call) -> None:
+    for path in call.operands[:1]:
+        call.disk.edit(path, call.product())
+
+
 def _format_disk(call: Call) -> None:
     arguments = call.arguments
     if call.name != "wipefs" or (arguments.has("-a", "-o") and not arguments.has("-n")) or arguments.open_ended:
         for path in call.operands:
-            if "/" in path or ANY in path or path == MORE:
+            if "/" in path or call.cwd.startswith("/dev") or ANY in path or path == MORE:
                 call.disk.access("write", path)
 
 
@@ -183,6 +193,8 @@ MODELS: Mapping[str, Model] = {
     "ls dir du tree stat": _list,
     "chmod chown chgrp chattr setfacl": _change_permissions,
     "cp mv ln link install": _copy,
+    "rimraf": _remove_trees,
+    "patch": _patch,
     "dd": _dd,
     "tar": _tar,
     "zip": _zip,

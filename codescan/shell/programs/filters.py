@@ -182,7 +182,7 @@ def _read_only(call: Call) -> str | None:
 
 MODELS: Mapping[str, Model] = {
     "cat": _cat,
-    "tee": _tee,
+    "tee sponge": _tee,
     "base64 base32": _folding(_base64),
     "xxd": _folding(_xxd),
     "rev": _folding(_rev),
@@ -194,5 +194,5 @@ MODELS: Mapping[str, Model] = {
     "grep egrep fgrep zgrep rg ag": _grep,
     "jq yq": _jq,
     """less more nl wc sort uniq paste join comm column fold fmt expand pr split od hexdump strings iconv diff cmp bat
-    md5sum sha1sum sha256sum sha512sum shasum cksum zcat bzcat xzcat zless""": _read_only,
+    md5sum sha1sum sha256sum sha512sum shasum cksum zcat bzcat xzcat zless pandoc json.tool""": _read_only,
 }

@@ -175,9 +175,10 @@ def _with_shell_escapes(language: str) -> Model:
             ]
         else:
             texts = [*call.operands, *(value for _, value in call.arguments.options)]
-        texts += [
-            content.text for path in ("-", *call.arguments.values("--file", "-init")) for content in call.script(path)
-        ]
+        files = [content for path in call.arguments.values("--file", "-init") for content in call.disk.written(path)]
+        texts += [content.text for content in (*call.script("-"), *files)]
+        if files:  # Rules on statements look at a command's input.
+            call.stdin = sum(files, call.stdin or Stream())
         if any(re.search(_SHELL_ESCAPES[language], text) for text in texts):
             call.cannot_read(f"code for `{call.name}` could start a process")
 

@@ -48,10 +48,42 @@ def _git(call: Call) -> str | None:
             inside.start(call.operands[2:])
         for hook in inside.disk.written_under(".git/hooks") if action in _GIT_HOOKED else ():
             inside.start((f".git/hooks/{hook}", MORE))
+    _report_git_files(inside, action)
     if action in ("clone", "fetch", "pull", "push", "ls-remote"):
         for found in filter(None, map(_GIT_REMOTE.fullmatch, call.operands[1:2])):
             call.request(f"ssh://{found['host']}" if found["host"] else found[0], "POST" if action == "push" else "GET")
     return PLAIN + "\n" if action == "rev-parse" and rest in (["HEAD"], ["--short", "HEAD"]) else None
+
+
+def _report_git_files(call: Call, action: str) -> None:
+    arguments, paths = call.arguments, call.operands[1:]
+    if arguments.has("--dry-run", "--cached", "--staged"):
+        return
+    if action in ("rm", "clean"):
+        for path in paths or (["*"] if action == "clean" else []):
+            call.disk.access("delete", path, recursive=action == "clean" or arguments.has("-r"))
+    elif action == "mv":
+        for index, path in enumerate(paths, 1):
+            call.disk.access("write" if index == len(paths) else "move", path)
+    elif action == "restore" or (action == "checkout" and "--" in call.argv):
+        for path in call.argv[call.argv.index("--") + 1 :] if "--" in call.argv else paths:
+            call.disk.access("write", path)
+    elif action == "hash-object" or arguments.has("--no-index"):
+        call.read_all(paths)
+
+
+def _bundled_kubectl(call: Call) -> None:
+    if call.operands[:1] == ("kubectl",):
+        words = call.argv[call.argv.index("kubectl") + 1 :]
+        call.start(("kubectl", *words[words[:1] == ("--",) :]))
+
+
+def _upload(call: Call) -> None:
+    """`aws s3 cp`, `docker cp` and their like read each local source."""
+    verbs = [index for index, word in enumerate(call.operands[:3]) if word in ("cp", "copy", "mv", "sync", "rsync")]
+    for path in call.operands[verbs[0] + 1 : -1] if verbs else ():
+        if ":" not in path:
+            call.disk.read(path, recursive=True)
 
 
 def _alias_record(call: Call, name: str) -> str:
@@ -102,6 +134,7 @@ def _apply_git_setting(call: Call, key: str, value: str, command: Sequence[str])
 
 
 def _container(call: Call) -> None:
+    _upload(call)
     position = 1 + (call.operands[:1] in (("container",), ("compose",)))
     if call.operands[position - 1 : position] not in (("exec",), ("run",)):
         return
@@ -116,8 +149,11 @@ def _container(call: Call) -> None:
 
 
 def _kubectl(call: Call) -> None:
+    _upload(call)
     if {"exec", "run", "debug", "rsh"}.intersection(call.operands[:2]):
         command = call.argv[call.argv.index("--") + 1 :] if "--" in call.argv else call.operands[2:]
+        if not command and call.operands[-1] == MORE:
+            command = (MORE,)
         with call.perhaps():
             call.without_environment().start(command)
 
@@ -157,6 +193,8 @@ MODELS: Mapping[str, Model] = {
     "git": _git,
     "docker podman nerdctl docker-compose": _container,
     "kubectl oc": _kubectl,
+    "microk8s k3s k0s minikube": _bundled_kubectl,
+    "aws gsutil gcloud rclone": _upload,
     "uv": _runner("run", "tool run"),
     "uvx npx": _runner(""),
     "poetry pipenv pdm hatch pixi rye pipx conda mamba micromamba coverage": _runner("run"),

@@ -38,6 +38,8 @@ def wrapped(call: Call, *, position: int = 0, skip: int = 0) -> list[Sequence[st
     for reading in readings(call, position):
         words = reading.operands[position:]
         for _ in range(skip):
+            if words == (MORE,):  # The command is among the unknown words too.
+                break
             words = words[2:] if words[1:2] == (MORE,) and ANY in words[0] else words[1:]
         words = words[1:] if words[:1] == ("--",) else words
         if words and not words[0].startswith("-"):
