@@ -166,7 +166,7 @@ def create(m: Machine, bases: Sequence[Value], attributes: dict[str, Value], key
     if hooks:
         calls.call_unknown(m, (cls, *hooks), keywords)
     if _NAMED_TUPLE in family and _GENERATED not in cls.slots:
-        m.write(cls, _GENERATED, cls.slots.get(FIELDS, ()))
+        cls.slots[_GENERATED] = cls.slots.get(FIELDS, ())
     if any(type(base) is Ref and base.name in _ENUMS for base in family):
         _make_members(m, cls, any(type(base) is Ref and base.name in _MIXINS for base in family))
     return cls
@@ -187,7 +187,7 @@ def _make_members(m: Machine, cls: Class, is_also_data: bool) -> None:
             # A second name for the same value is only an alias.
             twins = [(member, conditions.equal(m, member.slots["value"], value)) for member in members]
             if alias := next((member for member, is_same in twins if is_same), None):
-                m.write(cls, name, alias)
+                cls.slots[name] = alias
                 continue
             name_read = join(m, [name, *(member.slots["name"] for member, is_same in twins if is_same is None)])
             m.spend(len(twins))
@@ -195,8 +195,8 @@ def _make_members(m: Machine, cls: Class, is_also_data: bool) -> None:
             members.append(
                 m.adopt(Instance("instance", slots | ({classes.DATA: value} if is_also_data else {}), m.node, cls))
             )
-            m.write(cls, name, members[-1])
-    m.write(cls, MEMBERS, tuple(members))
+            cls.slots[name] = members[-1]
+    cls.slots[MEMBERS] = tuple(members)
     if "__init__" in cls.slots or classes.OPEN in cls.slots:
         escape.escape(m, (cls, *members))
 
@@ -224,7 +224,7 @@ def made_specially(m: Machine, cls: Class, args: Sequence[Value], keywords: Keyw
         return operators.either(m, possible)
     if _NAMED_TUPLE in family and not classes.is_open(cls):
         instance = m.adopt(Instance("instance", {}, m.node, cls))
-        m.write(instance, classes.DATA, _set_fields(m, instance, *args, **keywords))
+        instance.slots[classes.DATA] = _set_fields(m, instance, *args, **keywords)
         return instance
     data_type = next((base for base in family if base in DATA_TYPES), None)
     if data_type is not None and not classes.is_open(cls):

@@ -179,7 +179,7 @@ def instantiate(m: Machine, cls: Class, args: Sequence[Value], keywords: Keyword
     instance = m.adopt(Instance("instance", {}, m.node, cls))
     family = lineage(cls)
     if class_kinds.EXCEPTION in family:
-        m.write(instance, "args", tuple(args))
+        instance.slots["args"] = tuple(args)
     opened = is_open(instance)
 
     def initialise(method: Value) -> None:

@@ -32,6 +32,7 @@ from codescan.analysis.values import (
     parts,
 )
 from codescan.effects import Cause
+from codescan.holes import ANY
 
 
 def _leaves(m: Machine, value: Value, into_boxes: bool = False) -> list[Value]:
@@ -202,7 +203,12 @@ def _handle(m: Machine, handle: Handle) -> None:
     if own is not None:
         own.run(m, handle)
     elif _first_time(m, handle):
-        _members(m, handle)
+        for name, value in handle.members():
+            # A model's own slots keep their type. Only the text in them may be changed.
+            is_own = name.startswith("_")
+            if not is_own or str in map(type, options(value)):
+                m.overwrite(handle, name, join(m, (value, ANY if is_own else UNKNOWN)))
+            escape(m, value)
 
 
 def _iterator(m: Machine, iterator: Lazy) -> None:

@@ -25,6 +25,7 @@ class Store(Budget):
         self.clock = 0
 
     def adopt(self, obj: _ObjT) -> _ObjT:
+        """Note a new object. Whoever makes it fills its slots directly, so that no half-made state is recorded."""
         obj.born = self.clock = self.clock + 1
         self._record_birth(obj)
         return obj

@@ -17,6 +17,7 @@ from codescan.analysis.source import Unit
 from codescan.analysis.syntax import bound_names
 from codescan.analysis.values import ABSENT, UNKNOWN, Class, Function, OneOf, Ref, Scope, opaque, options
 from codescan.effects import Cause, DynamicCode, Effect
+from codescan.holes import ANY
 
 MAX_REPLAYED_STEPS = 100
 _CHANGES_ANYTHING = (Cause.EVAL, Cause.INTROSPECTION)
@@ -116,7 +117,10 @@ class Timeline:
 
     def _read(self, live: LiveState) -> LiveReader:
         m = self.machine
-        folder = os.getcwd()
+        try:
+            folder = os.getcwd()
+        except FileNotFoundError:  # An earlier step deleted it.
+            folder = ANY
         m.process.slots[world.CWD] = "" if folder == m.setting.workdir else folder
         reader = LiveReader(m, live)
         m.scope = m.globals = reader.scope(live.state)

@@ -33,6 +33,7 @@ from codescan.analysis.values import (
     Handle,
     Instance,
     Many,
+    Native,
     Obj,
     Scope,
     Value,
@@ -116,20 +117,17 @@ GETTERS.update({"os.environ": environ, "sys.argv": _argv})
 
 
 def variables(m: Machine, mapping: Value) -> Value:
-    """Alternatives for the variables that are known to be set, each as a tuple of pairs."""
+    """Alternatives for the variables that are known to be set, each a real dict."""
 
-    def known_pairs(pairs: tuple[Value, ...]) -> Value:
-        named = [pair for pair in map(element, pairs) if type(pair[0]) is str and not has_holes(pair[0])]
-        names = [name for name, _ in named]
-        return m.combine(
-            [value for _, value in named],
-            lambda *values: tuple(zip(names, (exported(v) if type(v) is str else ANY for v in values), strict=True)),
-        )
+    def as_dict(names: list[str], *values: Value) -> Native:
+        return Native({name: exported(v) if type(v) is str else ANY for name, v in zip(names, values, strict=True)})
 
-    return m.each(
-        containers.pairs_of(m, environ(m) if mapping is None else mapping),
-        lambda p: known_pairs(containers.as_pairs(m, p)),
-    )
+    def known(pairs: Value) -> Value:
+        entries = map(element, containers.as_pairs(m, pairs))
+        named = [pair for pair in entries if type(pair[0]) is str and not has_holes(pair[0])]
+        return m.combine([value for _, value in named], partial(as_dict, [name for name, _ in named]))
+
+    return m.each(containers.pairs_of(m, environ(m) if mapping is None else mapping), known)
 
 
 def note_link(m: Machine, link: str, target: str) -> None:
@@ -203,10 +201,15 @@ def run_source(m: Machine, source: str, scope: Scope, evaluate: bool = False, ce
         m.sources -= 1
 
 
-def launch(m: Machine, command: str | tuple[str, ...], folder: str, pairs: Value, stdin: str | None) -> None:
+def launch(m: Machine, command: str | tuple[str, ...], folder: str, env: Value, stdin: str | None) -> None:
     """Start a process, and let the shell reader work out what it does."""
     text = exported(command) if isinstance(command, str) else tuple(map(exported, command))
-    start(m, Launch(text, exported(folder), dict(pairs), None if stdin is None else exported(stdin)))
+    start(
+        m,
+        Launch(
+            text, exported(folder), env.value if type(env) is Native else {}, None if stdin is None else exported(stdin)
+        ),
+    )
 
 
 def start(m: Machine, request: Launch) -> None:

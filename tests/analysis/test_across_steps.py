@@ -96,6 +96,13 @@ def test_live_state_that_cannot_be_read_is_unresolved(earlier, step):
     assert live_commands(earlier, step) == {"[code]"}
 
 
+def test_a_deleted_current_folder_is_only_unknown(tmp_path, monkeypatch):
+    (tmp_path / "gone").mkdir()
+    monkeypatch.chdir(tmp_path / "gone")
+    (tmp_path / "gone").rmdir()
+    assert live_commands("subprocess.run(['echo'])") == {"echo"}
+
+
 def test_calls_nothing_on_live_objects():
     touched = []
 

@@ -80,3 +80,16 @@ def test_a_bom_and_crlf_change_nothing():
     [effect] = scan("\ufeff" + clean.replace("\n", "\r\n")).effects
     assert effect == scan(clean).effects[0]
     assert (effect.span.line, effect.span.column) == (2, 9)
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "try:\n  for k in 'ABCDEF': os.environ[k] = 'a' if tool() else tool()\nfinally: os.system('a')",
+        "space = vars(library)\nlibrary.f(space)\nspace.items()\nos.system('a')",
+        "import enum\ntry:\n  class E(enum.Enum): A = 'a'\nexcept: pass\nfor e in E: os.system(E(e.value).value)",
+        "d = {}\nfor x in 'abcdefghi':\n  if tool(): d[x] = 'a'\nos.system(d.pop('c', 'a'))",
+    ],
+)
+def test_merged_and_escaped_state_is_no_fault(program):
+    assert commands(program) == {"a"}

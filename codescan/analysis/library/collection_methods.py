@@ -83,7 +83,7 @@ def _dict(m: Machine, source: Value = (), /, **keywords: Value) -> Value:
 
 
 def _typed(m: Machine, box: Box, name: str) -> Box:
-    m.write(box, containers.TYPE, name)
+    box.slots[containers.TYPE] = name
     return box
 
 
@@ -96,7 +96,7 @@ def _ordered_dict(m: Machine, source: Value = (), /, **keywords: Value) -> Value
 def _default_dict(m: Machine, factory: Value = None, source: Value = (), /, **keywords: Value) -> Value:
     box = _typed(m, _dict(m, source, **keywords), "defaultdict")
     if factory is not None:
-        m.write(box, containers.FACTORY, factory)
+        box.slots[containers.FACTORY] = factory
     return box
 
 
@@ -186,7 +186,7 @@ def _copy(m: Machine, box: Box, /) -> Value:
     duplicate = m.box(box.kind, box.slots[ITEMS])
     for key in (containers.TYPE, containers.FACTORY):
         if key in box.slots:
-            m.write(duplicate, key, box.slots[key])
+            duplicate.slots[key] = box.slots[key]
     return duplicate
 
 
@@ -315,7 +315,7 @@ def _deep_copy(m: Machine, /, x: Value) -> Value:
         if kind is Box:
             if value not in copies:
                 copies[value] = _copy(m, value)
-                m.write(copies[value], ITEMS, duplicate(value.slots[ITEMS]))
+                copies[value].slots[ITEMS] = duplicate(value.slots[ITEMS])
                 if ALL_WEAK in value.slots:  # It may stand for several.
                     m.weaken(copies[value])
             return copies[value]

@@ -160,7 +160,7 @@ def _mapping(rows_of: Callable[[Machine, Sequence[Value]], Value], is_async: boo
         calls.call_unknown(m, (), settings)
         futures = mapped(m, rows_of(m, iterables), lambda row: _submitted(m, function, row, None))
         results = m.box("list", mapped(m, futures, lambda future: m.each(future, partial(_result_or_unknown, m))))
-        m.write(results, containers.TYPE, "iterator")
+        results.slots[containers.TYPE] = "iterator"
         return m.handle("future", _result=results) if is_async else results
 
     return run

@@ -139,7 +139,7 @@ def _matches(m: Machine, folder: str, pattern: Value) -> Value:
 def _glob(m: Machine, /, pathname: Value, *, root_dir: Value = None, **settings: Value) -> Value:
     found = _matches(m, "." if root_dir is None else world.path_text(m, root_dir), pathname)
     paths = m.box("list", (Many(found if root_dir is None else ANY),))
-    m.write(paths, containers.TYPE, "iterator")
+    paths.slots[containers.TYPE] = "iterator"
     return paths
 
 

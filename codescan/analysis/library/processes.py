@@ -108,7 +108,7 @@ def _child(m: Machine, args: Value, how: dict[str, Value], *, is_piped: bool) ->
     if is_piped:
         snapshot = iteration.items_of(m, args) if type(args) is Box else args
         pipe = m.handle(_PIPE, _args=snapshot, _how=tuple(how.values()), _text="", _open=True)
-        m.write(child, "stdin", pipe)
+        child.slots["stdin"] = pipe
         m.at_end.append(partial(_left_open, m, pipe, m.anchor or m.node))
     return child
 
