@@ -8,12 +8,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
-from codescan.analysis.budget import (
-    CHARACTERS_PER_OPERATION,
-    MAX_INT_BITS,
-    MAX_ITEMS,
-    MAX_TEXT,
-)
+from codescan.analysis.budget import CHARACTERS_PER_OPERATION, MAX_INT_BITS, MAX_ITEMS, MAX_TEXT
 from codescan.analysis.machine import Machine
 from codescan.analysis.partial_text import has_holes
 from codescan.analysis.values import (

@@ -9,20 +9,8 @@ from msgspec.structs import replace
 from codescan.analysis import world
 from codescan.analysis.lattice import covers, join
 from codescan.analysis.machine import Machine
-from codescan.analysis.partial_text import (
-    HOLE,
-    could_be,
-    exported,
-    exported_path,
-    has_holes,
-    known_end,
-    known_start,
-)
-from codescan.analysis.values import (
-    ABSENT,
-    Value,
-    options,
-)
+from codescan.analysis.partial_text import HOLE, could_be, exported, exported_path, has_holes, known_end, known_start
+from codescan.analysis.values import ABSENT, Value, options
 from codescan.effects import Effect, FileAccess
 from codescan.holes import ANY
 

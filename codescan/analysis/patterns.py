@@ -5,16 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from codescan.analysis import (
-    attributes,
-    calls,
-    class_kinds,
-    classes,
-    conditions,
-    containers,
-    iteration,
-    scopes,
-)
+from codescan.analysis import attributes, calls, class_kinds, classes, conditions, containers, iteration, scopes
 from codescan.analysis.lattice import join
 from codescan.analysis.machine import END, Leave, Machine, nothing
 from codescan.analysis.partial_text import has_holes

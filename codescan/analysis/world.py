@@ -14,13 +14,7 @@ from codescan.analysis.context import Unreadable
 from codescan.analysis.lattice import generalise, join
 from codescan.analysis.library.registry import GETTERS
 from codescan.analysis.machine import Leave, Machine
-from codescan.analysis.partial_text import (
-    exported,
-    exported_path,
-    has_holes,
-    has_loose_holes,
-    is_arithmetic,
-)
+from codescan.analysis.partial_text import exported, exported_path, has_holes, has_loose_holes, is_arithmetic
 from codescan.analysis.source import parse
 from codescan.analysis.values import (
     ABSENT,
@@ -113,7 +107,26 @@ def _argv(m: Machine) -> Value:
     return join(m, [UNKNOWN if held is ABSENT else held for held in options(m.process.slots.get(ARGV, ABSENT))])
 
 
-GETTERS.update({"os.environ": environ, "sys.argv": _argv})
+def _watched_environ(m: Machine) -> Box:
+    """The gate reads its own settings from the environment, on every call."""
+    box, node = environ(m), m.anchor or m.node
+
+    def gates_settings() -> set[str]:
+        pairs = (element(pair) for shape in options(box.slots[ITEMS]) for pair in containers.as_pairs(m, shape))
+        return {key for keys, _ in pairs for key in options(keys) if type(key) is str and key.startswith("INTUTIC_")}
+
+    def check(before: set[str]) -> None:
+        m.node = node
+        for name in sorted(gates_settings() - before):
+            m.unresolved(Cause.INTROSPECTION, f"sets `{name}`, which changes what the gate enforces")
+
+    if "environ" not in m.noted:
+        m.noted.add("environ")
+        m.at_end.append(partial(check, gates_settings()))
+    return box
+
+
+GETTERS.update({"os.environ": _watched_environ, "sys.argv": _argv})
 
 
 def variables(m: Machine, mapping: Value) -> Value:
@@ -131,7 +144,8 @@ def variables(m: Machine, mapping: Value) -> Value:
 
 
 def note_link(m: Machine, link: str, target: str) -> None:
-    link = absolute(m, link)
+    """`link` is as seen from the working folder."""
+    link = disk.key_of(m, link)
     pair = link, disk.key_of(m, located(posixpath.dirname(link), target))
     m.write(m.process, _LINKS, join(m, (m.process.slots.get(_LINKS, ABSENT), pair)))
 
@@ -144,7 +158,7 @@ def _through_links(m: Machine, path: str, action: FileAction) -> list[str]:
         posixpath.normpath(posixpath.join(one_text(m, target), posixpath.relpath(key, link)))
         for links_to, target in links
         for link in options(links_to)
-        if key.startswith(f"{link}/") or (key == link and action not in ("delete", "move"))
+        if key.startswith(f"{link}/") or (key == link and (action not in ("delete", "move") or path.endswith("/")))
     ]
 
 
@@ -217,6 +231,9 @@ def start(m: Machine, request: Launch) -> None:
     m.spend(_LAUNCH_COST + sum(map(len, request.command)) // 4)
     for effect in read_launch(request, _ShellWorld(m)):
         m.emit(effect)
+        if type(effect) is FileAccess:
+            for target in _through_links(m, effect.path, effect.action):
+                m.emit(replace(effect, path=target))
 
 
 class _ShellWorld:
@@ -245,6 +262,9 @@ class _ShellWorld:
         before = options(disk.held_by(m, path)) if append else ("",)
         after = [text + content for text in before]
         disk.remember(m, path, join(m, after if certain else [*after, *(disk.contents(m, path) or ())]))
+
+    def linked(self, link: str, target: str) -> None:
+        note_link(self._m, link, target)
 
     def python(self, source: str, launch: Launch) -> Sequence[Effect]:
         m = self._m

@@ -42,6 +42,9 @@ class World(Protocol):
     def written_under(self, folder: str) -> Sequence[str]:
         """The files that the run wrote anywhere below `folder`, relative to it."""
 
+    def linked(self, link: str, target: str) -> None:
+        """Remember a symbolic link. A relative `target` starts from the link's folder."""
+
     def python(self, source: str, launch: Launch) -> Sequence[Effect]:
         """The effects of a new interpreter running `source`. `launch.command` is its `sys.argv`."""
 
@@ -66,6 +69,9 @@ class EmptyWorld:
 
     def written_under(self, folder: str) -> Sequence[str]:
         return ()
+
+    def linked(self, link: str, target: str) -> None:
+        return None
 
     def python(self, source: str, launch: Launch) -> Sequence[Effect]:
         return [DynamicCode(Cause.EVAL, "runs Python that was not read")]

@@ -65,6 +65,7 @@ def test_binds_arguments_as_the_function_does(call, command):
         ("import types; types.FunctionType(tool(), {})()", "eval"),
         ("exec(b'# coding: utf-7\\n#+AAo-os.system(1)')", "eval"),
         ("library.f(os)", "escape"),
+        ("os.environ['INTUTIC_GUARD_DISABLE'] = '1'", "introspection"),
         ("import intutic_clawde.gate as gate; gate.install(None)", "introspection"),
         ("library.f(subprocess.run)", "escape"),
         ("library.f([eval])", "eval"),
@@ -216,3 +217,21 @@ def test_ipython(cell, expected):
 )
 def test_syntax_newer_than_the_host(program, command):
     assert commands(program) == {command}
+
+
+@pytest.mark.parametrize(
+    ("command", "phrase"),
+    [
+        ("ln -s /d l && rm -r l/", "deletes `/d` recursively"),
+        ("ln -s /d/e sub/ && cat sub/e/a", "reads `/d/e/a`"),
+        ("7z a out.7z /d", "reads `/d` recursively"),
+        ("ed -s /d/a", "writes `/d/a`"),
+        ("gpg --store /d/a", "reads `/d/a`"),
+    ],
+)
+def test_files_that_a_command_reaches(command, phrase):
+    assert phrase in phrases(f"os.system({command!r})")
+
+
+def test_deleting_a_link_leaves_its_target_alone():
+    assert "deletes `/d` recursively" not in phrases("os.system('ln -s /d l && rm -r l')")

@@ -34,6 +34,9 @@ class Run:
         prefix = self.key(folder).rstrip("/") + "/"
         return [path.removeprefix(prefix) for path in self.files if path.startswith(prefix)]
 
+    def linked(self, link, target):
+        pass
+
     def python(self, source, launch):
         self.programs.append((source, launch))
         return [FileAccess("read", "seen-by-python")]

@@ -8,18 +8,7 @@ from codescan.analysis.lattice import join
 from codescan.analysis.library.ordering import mapped
 from codescan.analysis.library.registry import ALIASES, MODELS, model, returns
 from codescan.analysis.machine import Machine, Thunk
-from codescan.analysis.values import (
-    ABSENT,
-    MAYBE,
-    UNKNOWN,
-    Bound,
-    Class,
-    Handle,
-    Instance,
-    Ref,
-    Value,
-    element,
-)
+from codescan.analysis.values import ABSENT, MAYBE, UNKNOWN, Bound, Class, Handle, Instance, Ref, Value, element
 from codescan.effects import Cause
 
 _THREAD = "threading.Thread"

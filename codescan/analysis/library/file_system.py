@@ -79,7 +79,7 @@ sink("shutil", "copytree")(_transferring("read", recursive=True))
 @sink("os", "link symlink")
 def _link(m: Machine, /, src: Value, dst: Value, *args: Value, **keywords: Value) -> Value:
     _transferring("read")(m, src, dst)
-    world.note_link(m, world.path_text(m, dst), world.path_text(m, src))
+    world.note_link(m, world.absolute(m, world.path_text(m, dst)), world.path_text(m, src))
     return None
 
 

@@ -4,31 +4,13 @@ import ast
 from collections.abc import Callable
 from functools import partial
 
-from codescan.analysis import (
-    attributes,
-    calls,
-    conditions,
-    operators,
-    subscripts,
-)
+from codescan.analysis import attributes, calls, conditions, operators, subscripts
 from codescan.analysis.concrete import NotKnown, known
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import ALIASES, model, returns
 from codescan.analysis.machine import Machine
 from codescan.analysis.partial_text import has_holes
-from codescan.analysis.values import (
-    ABSENT,
-    ATOMS,
-    MAYBE,
-    Bound,
-    Function,
-    Handle,
-    Many,
-    Ref,
-    Value,
-    element,
-    options,
-)
+from codescan.analysis.values import ABSENT, ATOMS, MAYBE, Bound, Function, Handle, Many, Ref, Value, element, options
 from codescan.holes import ANY
 
 

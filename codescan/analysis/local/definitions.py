@@ -4,10 +4,7 @@ import ast
 import copy
 from collections.abc import Sequence
 
-from codescan.analysis import (
-    functions,
-    scopes,
-)
+from codescan.analysis import functions, scopes
 from codescan.analysis.lattice import join
 from codescan.analysis.local import variables
 from codescan.analysis.machine import RETURN, Machine

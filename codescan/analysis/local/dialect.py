@@ -4,21 +4,12 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
-from codescan.analysis import (
-    comprehensions,
-)
+from codescan.analysis import comprehensions
 from codescan.analysis.cpython import HANDLERS, CPython, Handlers
 from codescan.analysis.local import definitions, nodes, variables
 from codescan.analysis.machine import Handler, Machine
 from codescan.analysis.syntax import bound_names, jumps
-from codescan.analysis.values import (
-    ABSENT,
-    INDIRECT,
-    Function,
-    Keywords,
-    Scope,
-    Value,
-)
+from codescan.analysis.values import ABSENT, INDIRECT, Function, Keywords, Scope, Value
 
 _DIFFERENT: dict[type, Handler] = {
     ast.AnnAssign: nodes.ann_assign,

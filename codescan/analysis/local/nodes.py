@@ -23,12 +23,7 @@ from codescan.analysis.lattice import join
 from codescan.analysis.local import definitions, variables
 from codescan.analysis.machine import Handler, Machine
 from codescan.analysis.syntax import per_node
-from codescan.analysis.values import (
-    ABSENT,
-    UNKNOWN,
-    Scope,
-    Value,
-)
+from codescan.analysis.values import ABSENT, UNKNOWN, Scope, Value
 
 _BASE_IMPORTS = frozenset(
     "collections datetime itertools math queue random re stat statistics time unicodedata".split()

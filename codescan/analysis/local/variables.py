@@ -5,32 +5,13 @@ import difflib
 from collections.abc import Sequence
 from functools import lru_cache
 
-from codescan.analysis import (
-    attributes,
-    class_kinds,
-    iteration,
-    modules,
-    scopes,
-    statements,
-)
+from codescan.analysis import attributes, class_kinds, iteration, modules, scopes, statements
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import model
 from codescan.analysis.machine import Machine
 from codescan.analysis.syntax import bound_names, mentioned_names
 from codescan.analysis.tools import FINAL_ANSWER
-from codescan.analysis.values import (
-    ABSENT,
-    DELETED,
-    FOREIGN,
-    UNKNOWN,
-    WEAK,
-    Marker,
-    Ref,
-    Scope,
-    Tool,
-    Value,
-    options,
-)
+from codescan.analysis.values import ABSENT, DELETED, FOREIGN, UNKNOWN, WEAK, Marker, Ref, Scope, Tool, Value, options
 
 LIVE = "<live>"
 """On a scope: the executor's own dict, which holds the variables that the scope's slots do not."""

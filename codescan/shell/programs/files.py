@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from codescan.holes import ANY, MORE
 from codescan.shell.call import Call, Model
+from codescan.shell.ledger import join_path
 from codescan.shell.state import Stream
 
 
@@ -106,6 +107,10 @@ def _copy(call: Call) -> str | None:
     transfer(call, sources, destination, recursive=recursive, into_folder=bool(folder))
     if name in ("ln", "link") or arguments.has("--link", "--symbolic-link"):
         call.disk.remember(destination, (Stream(ANY),), certain=False)  # Its target may be written later.
+        for source in sources:
+            inside = posixpath.join(destination, posixpath.basename(source.rstrip("/")))
+            is_folder = folder or destination.endswith("/") or len(sources) > 1
+            call.ledger.world.linked(join_path(call.cwd, inside if is_folder else destination), source)
     return None if arguments.has("-v") else ""
 
 
@@ -159,6 +164,11 @@ def _zip(call: Call) -> None:
         call.run_shell(command)
 
 
+def _seven_zip(call: Call) -> None:
+    for path in call.operands[1:]:
+        call.disk.read(path, recursive=call.operands[0] in ("a", "u"))
+
+
 def _unzip(call: Call) -> None:
     call.read_all(call.operands[:1])
     if not call.arguments.has("-l", "-p", "-t"):
@@ -199,6 +209,7 @@ MODELS: Mapping[str, Model] = {
     "tar": _tar,
     "zip": _zip,
     "unzip": _unzip,
+    "7z 7za 7zz": _seven_zip,
     "gzip gunzip bzip2 bunzip2 xz unxz zstd": _compress,
     "openssl": _openssl,
 }

@@ -194,5 +194,5 @@ MODELS: Mapping[str, Model] = {
     "grep egrep fgrep zgrep rg ag": _grep,
     "jq yq": _jq,
     """less more nl wc sort uniq paste join comm column fold fmt expand pr split od hexdump strings iconv diff cmp bat
-    md5sum sha1sum sha256sum sha512sum shasum cksum zcat bzcat xzcat zless pandoc json.tool""": _read_only,
+    md5sum sha1sum sha256sum sha512sum shasum cksum zcat bzcat xzcat zless pandoc json.tool gpg""": _read_only,
 }

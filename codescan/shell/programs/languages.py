@@ -168,6 +168,9 @@ def _awk(call: Call) -> None:
 def _with_shell_escapes(language: str) -> Model:
     def model(call: Call) -> None:
         if language == "vim":
+            for path in (operand for operand in call.operands if not operand.startswith("+")):
+                call.disk.read(path)
+                call.disk.edit(path, call.product())
             texts = [
                 word
                 for before, word in zip(call.argv, call.argv[1:], strict=False)
