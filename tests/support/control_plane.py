@@ -1,15 +1,16 @@
 """A loopback stand-in for Intutic's control plane. Any other path answers as an ordinary web server would."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from intutic_clawde.gate import GateClient
+
+from tests.support.loopback import LoopbackServer
 
 WORKSPACE = "ws"
 
 
-class ControlPlane:
+class ControlPlane(LoopbackServer):
     """`requests` holds `(method, path, body)` in order. Set `sop_rules`, `opaque` or `denies` before the first call."""
 
     def __init__(self):
@@ -19,17 +20,7 @@ class ControlPlane:
         self.denies = lambda tool, tool_input: False
         self.holds = []
         self._bypasses = []
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.plane = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.005,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(_Handler)
 
     def client(self):
         return GateClient(self.url, "test-key", WORKSPACE, "session")
@@ -71,7 +62,7 @@ class ControlPlane:
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        body = json.dumps(self.server.plane.answer(self.command, self.path, json.loads(sent or "null"))).encode()
+        body = json.dumps(self.server.owner.answer(self.command, self.path, json.loads(sent or "null"))).encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

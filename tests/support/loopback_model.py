@@ -1,28 +1,19 @@
 """A scripted model behind OpenAI's chat API, on loopback. It also accepts telemetry, and drops it."""
 
 import json
-import threading
 from collections import defaultdict
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.loopback import LoopbackServer
 
 
-class LoopbackModel:
+class LoopbackModel(LoopbackServer):
     """`scripts` maps a task's text to its replies, each of them code or a `(tool name, arguments)` pair."""
 
     def __init__(self, scripts):
         self.scripts = scripts
         self.prompts = defaultdict(list)
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.model = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.005,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(_Handler)
 
     def complete(self, request):
         prompt = str(request["messages"])
@@ -51,7 +42,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         is_chat = self.path.endswith("/chat/completions")
-        body = json.dumps(self.server.model.complete(json.loads(sent))).encode() if is_chat else b""
+        body = json.dumps(self.server.owner.complete(json.loads(sent))).encode() if is_chat else b""
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
