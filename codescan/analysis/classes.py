@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from codescan.analysis import attributes, calls, class_kinds, conditions, escape, subscripts, text
+from codescan.analysis.fixpoint import unpredictably
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import MODELS
 from codescan.analysis.machine import Machine
@@ -220,10 +221,17 @@ def text_of(m: Machine, instance: Instance, conversion: str) -> Value:
     return ANY
 
 
+def _tested(m: Machine, method: Value) -> bool | None:
+    """How often `a or b` tests a value depends on where it stands, and on the Python version."""
+    answers: list[bool | None] = []
+    unpredictably(m, lambda: answers.append(conditions.truth(m, calls.call(m, method, [], {}))))
+    return conditions.agreed(answers) if answers else m.fail()
+
+
 def truth_of(m: Machine, instance: Instance) -> bool | None:
     for name in ("__bool__", "__len__"):
         if (method := special(m, instance, name)) is not None:
-            return conditions.truth(m, calls.call(m, method, [], {}))
+            return _tested(m, method)
     if DATA in instance.slots:
         return conditions.truth(m, instance.slots[DATA])
     return None if is_open(instance) else True
@@ -242,6 +250,8 @@ def get_item(m: Machine, obj: Obj, key: Value) -> Value:
 def iterable_of(m: Machine, obj: Obj) -> Value:
     if class_kinds.MEMBERS in obj.slots:
         return obj.slots[class_kinds.MEMBERS]
+    if (length := special(m, obj, "__len__")) is not None:  # `list` and its like ask for it as a hint.
+        unpredictably(m, partial(calls.call, m, length, [], {}))
     for name in ("__iter__", "__aiter__"):
         if (method := special(m, obj, name)) is not None:
             return m.each(calls.call(m, method, [], {}), partial(_as_iterable, m))

@@ -274,6 +274,8 @@ def test_covers_every_path(program, expected):
         ("class A:\n  def __del__(self): os.system('a')\nA()", "a"),
         ("class A:\n  def __repr__(self): return os.system('a')\nprint([A()])", "a"),
         ("sorted(['a'], key=os.system)", "a"),
+        ("class A:\n  def __iter__(self): yield 1\n  def __len__(self): return os.system('a')\nlist(A())", "a"),
+        ("c = [1]\nclass A:\n  def __len__(self): return c.pop()\nif A() or 0: os.system('a')", "a"),
         ("import unittest\nclass T(unittest.TestCase):\n  def test(self): os.system('a')\nunittest.main()", "a"),
         ("from tqdm import tqdm\nfor c in tqdm(['a'], desc='x'): os.system(c)", "a"),
         ("def g():\n  while True: yield 'a'\nos.system(next(g()))", "a"),

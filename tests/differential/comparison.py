@@ -134,14 +134,19 @@ def _value_fits(reported, real):
     if isinstance(reported, str):
         return (isinstance(real, str) and could_be(reported, real)) or (has_holes(reported) and len(reported) == 1)
     if isinstance(reported, list | tuple):
-        if not isinstance(real, list):
-            return False
-        if reported and reported[-1] in (ANY, MORE):  # The last may stand for any number of items.
-            return all(map(_value_fits, reported[:-1], real))
-        return len(reported) == len(real) and all(map(_value_fits, reported, real))
+        return isinstance(real, list) and _items_fit(list(reported), real)
     if isinstance(reported, dict):
         return isinstance(real, dict) and all(
             any(could_be(str(name), key) and _value_fits(value, item) for name, value in reported.items())
             for key, item in real.items()
         )
     return reported == real
+
+
+def _items_fit(reported, real):
+    """`MORE` stands for any number of items, wherever it is."""
+    if MORE not in reported:
+        return len(reported) == len(real) and all(map(_value_fits, reported, real))
+    at = reported.index(MORE)
+    rests = (real[start:] for start in range(at, len(real) + 1))
+    return _items_fit(reported[:at], real[:at]) and any(_items_fit(reported[at + 1 :], rest) for rest in rests)

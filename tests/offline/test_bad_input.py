@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from codescan.transcripts import assembly, documents, files, texts
+from codescan.transcripts import assembly, documents, files, read_runs, texts
 from codescan.transcripts.limits import TOO_DEEP, TOO_LARGE
 from codescan.transcripts.model import Problem, Run
 from tests.offline.samples import FIXTURES, STEPS, code_of, read, write
@@ -182,3 +182,8 @@ def test_damage_anywhere_never_raises(name, place, length, inserted):
 def test_a_cut_document_is_never_taken_for_whole(name, place):
     content = (FIXTURES / name).read_bytes()
     assert any(isinstance(item, Problem) for item in files.read_whole(name, content[: int(place * len(content))]))
+
+
+def test_cells_that_are_not_objects_are_no_notebook(tmp_path):
+    (tmp_path / "odd.json").write_text('{"cells": [1]}')
+    assert list(read_runs([tmp_path / "odd.json"], lambda problem: None)) == []

@@ -4,7 +4,7 @@ import pickletools
 from collections.abc import Callable
 from functools import partial
 
-from codescan.analysis import attributes, calls, conditions, disk, escape, modules, namespaces, scopes, world
+from codescan.analysis import attributes, calls, conditions, disk, escape, modules, namespaces, scopes, text, world
 from codescan.analysis.concrete import NotKnown, known
 from codescan.analysis.library import files
 from codescan.analysis.library.registry import ALIASES, CONSTANTS, model, sink
@@ -21,7 +21,7 @@ _CALLING_OPCODES = frozenset({"GLOBAL", "STACK_GLOBAL", "INST", "EXT1", "EXT2", 
 
 def _source_of(m: Machine, source: Value) -> Value:
     if type(source) is Handle and source.kind == _CODE:
-        return source.slots["_source"]
+        return text.only_text(m, source.slots["_source"])
     return files.as_content(m, source)
 
 
@@ -52,7 +52,7 @@ def _running(evaluate: bool) -> Callable[..., Value]:
             calls.call_unknown(m, (source, globals, locals), {})
             return m.unresolved(Cause.EVAL, "runs text as code, with variables that are not known")
         scope = _scope_of_text(m, outer, inner)
-        result = m.each(_source_of(m, source), lambda text: world.run_source(m, text, scope, evaluate))
+        result = m.each(_source_of(m, source), lambda code: world.run_source(m, code, scope, evaluate))
         for name, value in scope.members() if inner is not outer and inner.kind == "module" else ():
             scopes.bind(m, inner, name, value)
         namespaces.copy_back(m, outer, globals)

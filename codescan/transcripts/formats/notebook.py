@@ -12,7 +12,8 @@ KEYS: tuple[str, ...] = ("cells",)
 
 def recognises(record: Json) -> bool:
     cells = record["cells"]
-    return "nbformat" in record or (isinstance(cells, list) and bool(cells) and "cell_type" in (cells[0] or ()))
+    first = cells[0] if isinstance(cells, list) and cells else None
+    return "nbformat" in record or (isinstance(first, dict) and "cell_type" in first)
 
 
 def read(record: Json) -> Iterator[Run | Hint]:
