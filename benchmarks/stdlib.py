@@ -8,6 +8,7 @@ import sys
 import sysconfig
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from importlib.util import decode_source
 from pathlib import Path
 
@@ -20,6 +21,19 @@ from codescan.effects import Cause, DynamicCode
 SLOWEST = 10
 
 
+def examine(path: Path) -> tuple[str, list[DynamicCode], float | None]:
+    if path.stat().st_size > MAX_SOURCE_BYTES:
+        return "skipped, over the size limit", [], None
+    try:
+        source = decode_source(path.read_bytes())
+    except (SyntaxError, UnicodeDecodeError):  # Python's own tests hold some on purpose.
+        return "skipped, wrongly encoded", [], None
+    start = time.process_time()
+    report = scan(source)
+    took = time.process_time() - start
+    return report.verdict, [effect for effect in report.effects if isinstance(effect, DynamicCode)], took
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", nargs="?", type=Path, default=Path(sysconfig.get_path("stdlib")))
@@ -28,25 +42,17 @@ def main() -> int:
     causes = Counter(dict.fromkeys(Cause, 0))
     seconds: dict[Path, float] = {}
     paths = sorted(path for path in folder.rglob("*.py") if "site-packages" not in path.relative_to(folder).parts)
-    for path in track(paths, "Scanning", transient=True, disable=not sys.stdout.isatty()):
-        name = path.relative_to(folder)
-        if path.stat().st_size > MAX_SOURCE_BYTES:
-            counts["skipped, over the size limit"] += 1
-            continue
-        try:
-            source = decode_source(path.read_bytes())
-        except (SyntaxError, UnicodeDecodeError):  # Python's own tests hold some on purpose.
-            counts["skipped, wrongly encoded"] += 1
-            continue
-        start = time.process_time()
-        report = scan(source)
-        seconds[name] = time.process_time() - start
-        counts[report.verdict] += 1
-        dynamic = [effect for effect in report.effects if isinstance(effect, DynamicCode)]
-        causes.update({effect.cause for effect in dynamic})
-        for effect in dynamic:
-            if effect.cause is Cause.FAULT:
-                print(f"{name}: {effect}", flush=True)
+    with ProcessPoolExecutor() as workers:
+        results = zip(paths, workers.map(examine, paths), strict=True)
+        for path, (outcome, dynamic, took) in track(results, total=len(paths), disable=not sys.stdout.isatty()):
+            name = path.relative_to(folder)
+            counts[outcome] += 1
+            causes.update({effect.cause for effect in dynamic})
+            if took is not None:
+                seconds[name] = took
+            for effect in dynamic:
+                if effect.cause is Cause.FAULT:
+                    print(f"{name}: {effect}", flush=True)
     if not seconds:
         parser.error(f"{folder}: there is no Python file to scan here")
     print(f"{len(seconds)} files in {sum(seconds.values()):.1f} s of processor time")

@@ -1,5 +1,6 @@
 """The analysis as the engine sees it: events in, effects out."""
 
+import gc
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -34,6 +35,7 @@ from codescan.effects import DynamicCode, Effect, Span, ToolSignature
 from codescan.holes import ANY
 from codescan.shell.world import Launch
 
+_LONG_STEP = 16 * 1024
 _NO_CODE = parse("")
 _NO_STATE = LiveState({}, {}, {})
 _EXECUTORS_OWN = frozenset({"__name__", "_print_outputs", "_operations_count"})
@@ -83,6 +85,16 @@ class Analyser:
     def step(self, code: str, live: LiveState | None = None) -> list[Effect]:
         if not isinstance(code, str):
             raise TypeError(f"code must be a str, not {type(code).__name__}")
+        if len(code) < _LONG_STEP or not gc.isenabled():
+            return self._step(code, live)
+        # The collector would walk a long step's tree again and again, which makes the time grow faster than the text.
+        gc.disable()
+        try:
+            return self._step(code, live)
+        finally:
+            gc.enable()
+
+    def _step(self, code: str, live: LiveState | None) -> list[Effect]:
         if self._event is not None:
             self.settle(Outcome.REFUSED)
         try:

@@ -10,9 +10,11 @@ from codescan.analysis.values import (
     ABSENT,
     ALL_WEAK,
     ATOMS,
+    ESCAPED,
     FOREIGN,
     WEAK,
     Bound,
+    Handle,
     Lazy,
     Many,
     Marker,
@@ -20,6 +22,8 @@ from codescan.analysis.values import (
     OneOf,
     Value,
 )
+
+_STATES = (WEAK, ESCAPED)
 
 
 class _Summaries:
@@ -67,7 +71,10 @@ class _Summaries:
 
     def _summary_of(self, obj: Obj) -> Obj:
         link = self._fold(obj.link)
-        place = (type(obj), obj.kind, obj.node, link, obj.origin)
+        # One place can make objects of different build, such as an enum and a plain class, which must not be mixed.
+        own = (key for key in obj.slots if key.startswith("<") or type(obj) is Handle)
+        build = frozenset(key for key in own if not key.startswith(_STATES))
+        place = (type(obj), obj.kind, obj.node, link, obj.origin, build)
         summary = self._by_place.get(place)
         is_first = summary is None
         if summary is None:
