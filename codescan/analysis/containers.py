@@ -16,6 +16,7 @@ from codescan.analysis.values import (
     ATOMS,
     ESCAPED,
     ITEMS,
+    NUMBER,
     UNKNOWN,
     Box,
     Class,
@@ -176,7 +177,16 @@ def with_pairs(m: Machine, pairs: Items, added: Items) -> Items:
         else:
             places[real] = len(result)
             result.append(entry)
-    return chained(m, tuple(result), (Many(_one_pair(m, loose)),) if loose else ())
+    return chained(m, tuple(result), (Many(_loose_pair(m, loose)),) if loose else ())
+
+
+def _loose_pair(m: Machine, pairs: list[Value]) -> Items:
+    keys, values = _one_pair(m, pairs)
+    # Such a dict is mostly a tally, whose counts would otherwise take several rounds of a loop to settle.
+    if m.effort.exact_rounds or not all(type(value) is int for value in options(values)):
+        return keys, values
+    m.cut = True
+    return keys, NUMBER
 
 
 def _overwritten_perhaps(m: Machine, pair: Value, key: Value, value: Value) -> Value:

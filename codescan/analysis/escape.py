@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from codescan.analysis import calls, classes, containers, lazy, modules, text
-from codescan.analysis.fixpoint import unpredictably
+from codescan.analysis.fixpoint import could_matter, unpredictably, written_outside
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import MODELS
 from codescan.analysis.machine import Machine, Thunk, dead_end
@@ -96,11 +96,10 @@ def concurrently(m: Machine, function: Value, body: Thunk) -> None:
 def run_late_callers(m: Machine) -> None:
     """At the end of a step, run each callback again if anything that it reads has changed since it was handed over."""
     for since, function, body, node in m.later[:]:
-        held = m.anywhere(since)
-        moved = {slot: held[slot] for slot in lazy.reachable(m, function) if slot in held}
-        if moved:
+        written = {slot for slot in written_outside(m, since, m.clock) if could_matter(*slot)}
+        if written and not written.isdisjoint(lazy.reachable(m, function)):
             m.node = node
-            m.perhaps(partial(_run_aside, m, held, body))
+            m.perhaps(partial(_run_aside, m, m.anywhere(since), body))
 
 
 def _run_aside(m: Machine, state: dict[tuple[Obj, str], Value], body: Thunk) -> None:

@@ -14,7 +14,9 @@ from codescan.analysis.values import (
     FOREIGN,
     WEAK,
     Bound,
+    Box,
     Handle,
+    Instance,
     Lazy,
     Many,
     Marker,
@@ -123,7 +125,7 @@ def written_outside(m: Machine, since: int, clock: int) -> list[Slot]:
 
 
 def unsettle(m: Machine, since: int, clock: int) -> bool:
-    """Let the writes after `since` happen at any time or never. Returns whether any was to more than an iterator."""
+    """Let the writes after `since` happen at any time or never. Returns whether any could matter to another run."""
     outside = written_outside(m, since, clock)
     if outside:
         held: Changes = m.anywhere(since)
@@ -136,7 +138,12 @@ def unsettle(m: Machine, since: int, clock: int) -> bool:
         for (obj, key), value in held.items():
             if obj.born > clock and obj not in born:
                 m.overwrite(obj, key, value)
-    return any(type(obj) is not Lazy for obj, _ in outside)
+    return any(type(obj) is not Lazy and could_matter(obj, key) for obj, key in outside)
+
+
+def could_matter(obj: Obj, key: str) -> bool:
+    """Whatever reads an escaped container or instance already takes it to hold anything."""
+    return key is ESCAPED or type(obj) not in (Box, Instance) or obj.slots.get(ESCAPED) is not True
 
 
 def _once_at_any_time(m: Machine, body: Thunk) -> bool:

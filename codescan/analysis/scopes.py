@@ -106,7 +106,7 @@ def from_outside(m: Machine, scope: Scope, name: str) -> list[Value]:
         return [Tool(name, True)]
     if name in modules.PRELOADED:
         return [modules.load(m, name)]
-    if STAR in module_scope(scope).slots or STAR in scope.slots:
+    if STAR in scope.slots or (scope.link is not None and STAR in module_scope(scope).slots):
         imported = starred(m, scope, name)
         return imported if tools is not None else [*imported, Tool(name, False)]
     return [Tool(name, False)]
