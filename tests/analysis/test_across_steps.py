@@ -25,6 +25,14 @@ def test_a_step_may_have_stopped_early(outcome, expected):
     assert commands("c = 'a'; c = 'b'; tool(); c = 'c'; c = 'd'", "os.system(c)", outcome=outcome) == expected
 
 
+@pytest.mark.parametrize(
+    "rejected", ["f = os.popen", "x, y = 'xy'", "{**{}}", "w = []; w += ('x',)", "(len or len)('')", "''.__doc__"]
+)
+def test_what_the_local_executor_rejects_is_a_place_to_stop(rejected):
+    steps = f"c = 'a'; {rejected}; c = 'b'", "os.system(c)"
+    assert commands(*steps, dialect=Dialect.LOCAL, outcome=Outcome.UNKNOWN) == {"a", "b"}
+
+
 def test_final_answer_ends_a_step_that_ran():
     assert "a" in commands("c = 'a'; final_answer(1); c = 'b'", "os.system(c)")
 

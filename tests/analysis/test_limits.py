@@ -88,6 +88,7 @@ def test_a_bom_and_crlf_change_nothing():
         "try:\n  for k in 'ABCDEF': os.environ[k] = 'a' if tool() else tool()\nfinally: os.system('a')",
         "import enum\nmade = []\nfor x in tool():\n  class E(enum.Enum if x else object): A = 'a'\n  made.append(E)\n"
         "made[0]('a')\nos.system('a')",
+        "d = {'a': 'a'}\nv = []\nfor x in tool(): v.append((d.keys if x else d.values)())\nos.system(*v[0])",
         "space = vars(library)\nlibrary.f(space)\nspace.items()\nos.system('a')",
         "import enum\ntry:\n  class E(enum.Enum): A = 'a'\nexcept: pass\nfor e in E: os.system(E(e.value).value)",
         "d = {}\nfor x in 'abcdefghi':\n  if tool(): d[x] = 'a'\nos.system(d.pop('c', 'a'))",

@@ -239,8 +239,9 @@ def _from_keys(m: Machine, keys: Value, value: Value = None, /) -> Value:
     return m.box("dict", m.each(iteration.items_of(m, keys), paired))
 
 
-method(("dict",), "keys")(lambda m, box, /: m.handle(_VIEW, _source=box, _side=0))
-method(("dict",), "values")(lambda m, box, /: m.handle(_VIEW, _source=box, _side=1))
+# The side is a bool because numbers are blurred when they merge.
+method(("dict",), "keys")(lambda m, box, /: m.handle(_VIEW, _source=box, _side=False))
+method(("dict",), "values")(lambda m, box, /: m.handle(_VIEW, _source=box, _side=True))
 method(("dict",), "items")(lambda m, box, /: m.handle(_VIEW, _source=box, _side=None))
 
 

@@ -13,6 +13,7 @@ from codescan.analysis.values import ABSENT, INDIRECT, Function, Keywords, Scope
 
 _DIFFERENT: dict[type, Handler] = {
     ast.AnnAssign: nodes.ann_assign,
+    ast.Attribute: nodes.attribute,
     ast.AugAssign: nodes.aug_assign,
     ast.BoolOp: nodes.bool_op,
     ast.Call: nodes.call,
@@ -25,6 +26,11 @@ _DIFFERENT: dict[type, Handler] = {
     ast.Lambda: definitions.lambda_,
     ast.Subscript: nodes.subscript,
     ast.UnaryOp: nodes.unary_op,
+    ast.Delete: nodes.partly_supported(HANDLERS[ast.Delete], lambda node: ast.Attribute in map(type, node.targets)),
+    ast.Dict: nodes.partly_supported(HANDLERS[ast.Dict], lambda node: None in node.keys),
+    ast.With: nodes.partly_supported(
+        HANDLERS[ast.With], lambda node: any(type(item.optional_vars) is ast.Tuple for item in node.items)
+    ),
     definitions.Kept: definitions.kept,
     **dict.fromkeys((ast.List, ast.Set, ast.Tuple), nodes.sequence),
     **dict.fromkeys((ast.AsyncFunctionDef, ast.Global, ast.Nonlocal, ast.Yield, ast.YieldFrom), nodes.rejected),

@@ -1,8 +1,10 @@
 """The other statements and expressions that differ."""
 
 import ast
+from collections.abc import Callable
 from functools import partial
 from itertools import takewhile
+from typing import Any
 
 from codescan.analysis import (
     attributes,
@@ -23,7 +25,7 @@ from codescan.analysis.lattice import join
 from codescan.analysis.local import definitions, variables
 from codescan.analysis.machine import Handler, Machine
 from codescan.analysis.syntax import per_node
-from codescan.analysis.values import ABSENT, UNKNOWN, Scope, Value
+from codescan.analysis.values import ABSENT, UNKNOWN, Box, Scope, Value
 
 _BASE_IMPORTS = frozenset(
     "collections datetime itertools math queue random re stat statistics time unicodedata".split()
@@ -56,6 +58,22 @@ def _is_fixed(node: ast.expr) -> bool:
     return not any(isinstance(child, ast.Name) for child in ast.walk(node))
 
 
+def attribute(m: Machine, node: ast.Attribute, scope: Scope) -> Value:
+    value = expressions.attribute(m, node, scope)
+    if node.attr.startswith("__") or node.attr in ("system", "popen"):
+        m.may_raise()  # It refuses these as values.
+    return value
+
+
+def partly_supported(handler: Handler, is_rejected: Callable[[Any], bool]) -> Handler:
+    def run(m: Machine, node: ast.AST, scope: Scope) -> Value:
+        if is_rejected(node):
+            m.may_raise()
+        return handler(m, node, scope)
+
+    return run
+
+
 def unary_op(m: Machine, node: ast.UnaryOp, scope: Scope) -> Value:
     if type(node.op) is not ast.UAdd:
         return expressions.unary_op(m, node, scope)
@@ -72,6 +90,8 @@ def bool_op(m: Machine, node: ast.BoolOp, scope: Scope) -> Value:
 
 def call(m: Machine, node: ast.Call, scope: Scope) -> Value:
     callee = node.func
+    if type(callee) not in (ast.Name, ast.Attribute) or getattr(callee, "attr", "").startswith("__"):
+        m.may_raise()  # It calls few other kinds of expression.
     if type(callee) is ast.Attribute and callee.attr == "print":
         m.diverged = True
         m.eval(callee.value, scope)
@@ -107,7 +127,10 @@ def aug_assign(m: Machine, node: ast.AugAssign, scope: Scope) -> Value:
         else:
             old = subscripts.get_item(m, owner, m.eval(target.slice, scope))
     m.diverged |= not isinstance(target, ast.Name) and definitions.may_run_code(node.value)
-    value = operators.in_place(m, operators.BINARY[type(node.op)], old, m.eval(node.value, scope))
+    operand = m.eval(node.value, scope)
+    if type(old) is Box and type(operand) is not Box:
+        m.may_raise()  # It adds only a list to a list.
+    value = operators.in_place(m, operators.BINARY[type(node.op)], old, operand)
     statements.assign_to(m, target, value, scope)
     return value
 

@@ -153,6 +153,8 @@ def to_name(m: Machine, target: ast.Name, value: Value, scope: Scope) -> None:
 
 
 def to_tuple(m: Machine, target: ast.Tuple, value: Value, scope: Scope) -> None:
+    if type(value) in (str, bytes):
+        m.may_raise()  # It does not unpack text.
     if ast.Starred not in map(type, target.elts):
         statements.to_sequence(m, target, value, scope)
         return
