@@ -21,10 +21,16 @@ MORE = "\ufdd3"
 """As a whole element of an argv: any number of further arguments."""
 
 HOLE = re.compile(f"[{ANY}-{MORE}]")
+WIDE = re.compile(f"[{ANY}{QUOTED}{MORE}]")
+"""The holes that could hold anything, separators and leading dashes included."""
 
 
 def has_holes(text: str) -> bool:
     return not text.isascii() and HOLE.search(text) is not None
+
+
+def is_wide(text: str) -> bool:
+    return not text.isascii() and WIDE.search(text) is not None
 
 
 def show(text: str) -> str:

@@ -4,11 +4,11 @@ import ast
 from functools import partial
 
 from codescan.analysis import calls, class_kinds, classes, containers, escape, modules, namespaces
-from codescan.analysis.concrete import NATIVE_TYPES, lift
+from codescan.analysis.concrete import BOX_TYPES, NATIVE_TYPES, lift
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import MODELS
 from codescan.analysis.machine import Machine
-from codescan.analysis.partial_text import could_be, has_holes
+from codescan.analysis.partial_text import could_be, has_holes, is_known_text
 from codescan.analysis.values import (
     ABSENT,
     ATOMS,
@@ -136,7 +136,7 @@ def _unmodelled(m: Machine, value: Value, name: str, default: Value) -> Value:
     is_plain = (kind is tuple and is_exact(value)) or (kind in ATOMS and not (kind is str and has_holes(value)))
     if is_plain and not hasattr(value, name):
         return m.fail() if default is ABSENT else default
-    if kind is Box and containers.TYPE not in value.slots and not hasattr(_BOX_TYPES[value.kind], name):
+    if kind is Box and containers.TYPE not in value.slots and not hasattr(BOX_TYPES[value.kind], name):
         return m.fail() if default is ABSENT else default
     if kind is Bound and name in ("func", "args"):
         return value.function if name == "func" else value.args
@@ -146,12 +146,9 @@ def _unmodelled(m: Machine, value: Value, name: str, default: Value) -> Value:
     return m.unknown(UNKNOWN if default is ABSENT else join(m, (UNKNOWN, default)))
 
 
-_BOX_TYPES = {"list": list, "dict": dict, "set": set, "bytearray": bytearray}
-
-
 def get_by_name(m: Machine, value: Value, name: Value, default: Value = ABSENT) -> Value:
     """`getattr`, where the name may not be known."""
-    if type(name) is str and not has_holes(name):
+    if is_known_text(name):
         return get(m, value, name, default)
     m.wants_precision |= m.cut
     m.may_raise()
@@ -194,7 +191,7 @@ def assign(m: Machine, target: Value, name: str, value: Value) -> None:
 
 
 def assign_by_name(m: Machine, target: Value, name: Value, value: Value) -> None:
-    if type(name) is str and not has_holes(name):
+    if is_known_text(name):
         assign(m, target, name, value)
     else:
         escape.escape(m, (target, value))

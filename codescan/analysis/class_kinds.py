@@ -39,10 +39,12 @@ from codescan.analysis.values import (
     Ref,
     Scope,
     Value,
+    all_items,
     element,
     is_exact,
     leading,
     options,
+    present_options,
 )
 from codescan.holes import ANY
 
@@ -216,7 +218,7 @@ def made_specially(m: Machine, cls: Class, args: Sequence[Value], keywords: Keyw
     if _TYPED_DICT in family:
         return calls.call(m, Ref("builtins.dict"), args, keywords)
     if MEMBERS in cls.slots and args:
-        members = [element(member) for shape in options(cls.slots[MEMBERS]) for member in shape]
+        members = [element(member) for member in all_items(cls.slots[MEMBERS])]
         wanted = element(args[0])
         possible = [
             o for x in members for o in options(x) if conditions.equal(m, o.slots["value"], wanted) is not False
@@ -265,7 +267,7 @@ def _set_fields(m: Machine, instance: Instance, /, *args: Value, **keywords: Val
             value = keywords[name]
         else:
             made = calls.call(m, default.slots["_make"], [], {}) if is_field else default
-            value = operators.either(m, [*uncounted, *(option for option in options(made) if option is not ABSENT)])
+            value = operators.either(m, [*uncounted, *present_options(made)])
         attributes.put(m, instance, name, value)
         values.append(value)
     return tuple(values)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from codescan.analysis import attributes, calls, class_kinds, conditions, escape, subscripts, text
+from codescan.analysis import attributes, calls, class_kinds, conditions, containers, escape, subscripts, text
 from codescan.analysis.fixpoint import unpredictably
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import MODELS
@@ -271,7 +271,7 @@ def type_of(m: Machine, value: Value) -> Value:
     kind = type(value)
     if kind is Instance and value.link is not None:
         return value.link
-    if kind is Box and "<type>" not in value.slots and value.kind != "set":
+    if kind is Box and containers.TYPE not in value.slots and value.kind != "set":
         return Ref(f"builtins.{value.kind}")
     if (kind is tuple and is_exact(value)) or (
         kind in ATOMS and not (kind is str and has_holes(value)) and value not in (None, ...)

@@ -36,7 +36,7 @@ NATIVE_TYPES: Mapping[type, str] = {
     urllib.parse.ParseResult: "urllib.parse.ParseResult",
     urllib.parse.SplitResult: "urllib.parse.SplitResult",
 }
-_CONTAINERS: Mapping[str, Any] = {"list": list, "dict": dict, "set": set, "bytearray": bytearray}
+BOX_TYPES: Mapping[str, Any] = {"list": list, "dict": dict, "set": set, "bytearray": bytearray}
 
 
 class NotKnown(Exception):
@@ -73,7 +73,7 @@ def known(m: Machine, value: Value, *, any_order: bool = False, depth: int = 0) 
         if value.kind == "set" and not any_order and any(len(shape) > 1 for shape in options(content)):
             raise NotKnown
         try:
-            return list(map(_CONTAINERS[value.kind], known(m, content, any_order=any_order, depth=depth)))
+            return list(map(BOX_TYPES[value.kind], known(m, content, any_order=any_order, depth=depth)))
         except (TypeError, ValueError) as error:
             raise NotKnown from error
     if kind is Native:

@@ -7,7 +7,7 @@ from functools import partial
 from codescan.analysis import calls, classes, escape, iteration, operators
 from codescan.analysis.concrete import NotKnown, affords, the_known
 from codescan.analysis.machine import Machine
-from codescan.analysis.partial_text import HOLE, could_be, has_holes, has_loose_holes
+from codescan.analysis.partial_text import HOLE, could_be, has_holes, has_loose_holes, is_known_text
 from codescan.analysis.values import (
     ALL_WEAK,
     ATOMS,
@@ -114,7 +114,7 @@ def contains(m: Machine, container: Value, item: Value) -> bool | None:
     kind = type(container)
     if kind is OneOf or (type(item) is OneOf and kind in ATOMS):
         return truth(m, m.combine((container, item), lambda *pair: as_value(contains(m, *pair))))
-    if kind is str and type(item) is str and not has_holes(item):
+    if kind is str and is_known_text(item):
         m.spend(len(container) // 1024)
         return item in container or (None if has_holes(container) else False)
     if kind is range:

@@ -27,6 +27,7 @@ from codescan.analysis.values import (
     Many,
     OneOf,
     Value,
+    all_items,
     element,
     is_exact,
     options,
@@ -102,7 +103,7 @@ def update(m: Machine, box: Box, source: Value) -> None:
     held = box.slots[ITEMS]
     if type(source) is Lazy and None in m.history[since:]:
         # The iterator may raise part way, which leaves some of its items added.
-        some = blurred(m, [item for shape in options(added) for item in shape])
+        some = blurred(m, all_items(added))
         put(m, box, m.each(held, lambda items: merge(m, items, some)))
     put(m, box, m.combine((held, added), partial(merge, m)))
 

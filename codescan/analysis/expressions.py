@@ -35,6 +35,7 @@ from codescan.analysis.values import (
     Scope,
     Unknown,
     Value,
+    all_items,
     element,
     options,
 )
@@ -113,9 +114,9 @@ def joined_str(m: Machine, node: ast.JoinedStr, scope: Scope) -> Value:
     return text.concat(m, [m.eval(part, scope) for part in node.values])
 
 
-def formatted_value(m: Machine, node: ast.FormattedValue, scope: Scope, convert: bool = True) -> Value:
+def formatted_value(m: Machine, node: ast.FormattedValue, scope: Scope) -> Value:
     value = m.eval(node.value, scope)
-    if node.conversion != -1 and convert:
+    if node.conversion != -1:
         value = text.to_text(m, value, chr(node.conversion))
     if node.format_spec is None:
         return value if type(value) is str else text.format_value(m, value, "")
@@ -246,9 +247,7 @@ def call_with(m: Machine, node: ast.Call, scope: Scope, function: Value) -> Valu
 def awaited(m: Machine, value: Value) -> Value:
     def result_of(option: Value) -> Value:
         if type(option) is Lazy:
-            return operators.either(
-                m, [element(item) for shape in options(lazy.remaining(m, option, whole=True)) for item in shape]
-            )
+            return operators.either(m, [element(item) for item in all_items(lazy.remaining(m, option, whole=True))])
         if type(option) is Handle and f"{option.kind}.__await__" in MODELS:
             return calls.call_method(m, option, "__await__")
         if type(option) not in FOREIGN or type(option) is Unknown:
@@ -265,7 +264,7 @@ def await_(m: Machine, node: ast.Await, scope: Scope) -> Value:
 def _yielded_so_far(m: Machine, scope: Scope) -> Value:
     found: list[Value] = []
     scopes.read(scope, functions.YIELDED, found)
-    return scopes.resolved(m, found)
+    return operators.either(m, found)
 
 
 def yield_(m: Machine, node: ast.Yield, scope: Scope) -> Value:

@@ -13,7 +13,7 @@ from codescan.analysis.budget import MAX_CALL_DEPTH, OverBudget
 from codescan.analysis.fixpoint import unpredictably
 from codescan.analysis.lattice import join
 from codescan.analysis.machine import RAISE, RETURN, Leave, Machine, Thunk
-from codescan.analysis.partial_text import has_holes
+from codescan.analysis.partial_text import is_known_text
 from codescan.analysis.source import Unit
 from codescan.analysis.syntax import yields
 from codescan.analysis.values import (
@@ -28,7 +28,7 @@ from codescan.analysis.values import (
     Value,
     element,
     leading,
-    options,
+    present_options,
 )
 from codescan.holes import ANY
 
@@ -190,7 +190,7 @@ def as_keywords(m: Machine, pairs: Value) -> Keywords:
     keywords: Keywords = {}
     for entry in containers.as_pairs(m, pairs):
         name, value = element(entry)
-        if type(entry) is Many or type(name) is not str or has_holes(name):
+        if type(entry) is Many or not is_known_text(name):
             keywords[ANY] = join(m, (keywords[ANY], value)) if ANY in keywords else value
         else:
             keywords[name] = value
@@ -251,7 +251,7 @@ def _summarise(m: Machine, place: object, inputs: tuple[Value, ...], body: Any) 
 
 
 def _result(m: Machine, summary: Obj) -> Value:
-    results = [option for option in options(summary.slots.get("result", ABSENT)) if option is not ABSENT]
+    results = present_options(summary.slots.get("result", ABSENT))
     if not results:
         raise Leave(RAISE)
     return m.unknown(join(m, results))

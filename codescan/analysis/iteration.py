@@ -30,6 +30,7 @@ from codescan.analysis.values import (
     OneOf,
     Unknown,
     Value,
+    all_items,
     element,
     is_exact,
     leading,
@@ -189,7 +190,7 @@ def _walk_items(m: Machine, iterable: Value, box: Box | None, visit: Callable[[V
 
 
 def _any_item(m: Machine, shapes: Value) -> Value:
-    values = [element(item) for shape in options(shapes) for item in shape]
+    values = [element(item) for item in all_items(shapes)]
     return containers.summary(m, values) if values else m.fail()
 
 

@@ -21,6 +21,7 @@ from codescan.analysis.values import (
     opaque,
     options,
     parts,
+    present_options,
 )
 from codescan.effects import Cause
 
@@ -213,5 +214,5 @@ def covers(budget: Budget, wide: Value, narrow: Value) -> bool:
 def widen(budget: Budget, old: Value, new: Value) -> Value:
     """Like `join`, but repeating it soon reaches a value that covers whatever comes."""
     if old is ABSENT:
-        return OneOf((ABSENT, *(option for option in options(new) if option is not ABSENT)))
+        return OneOf((ABSENT, *present_options(new)))
     return generalise(budget, (old, new), widening=True)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from codescan.analysis import containers, escape, functions, scopes
-from codescan.analysis.fixpoint import repeat, unpredictably, unsettle
+from codescan.analysis.fixpoint import unpredictably, unsettle
 from codescan.analysis.lattice import join
 from codescan.analysis.machine import Machine
 from codescan.analysis.store import Changes
@@ -28,6 +28,7 @@ from codescan.analysis.values import (
     Obj,
     Scope,
     Value,
+    all_items,
     element,
     is_exact,
     options,
@@ -137,7 +138,7 @@ def _for_every_state(m: Machine, iterator: Lazy, earlier: Changes) -> Items:
     for (obj, key), (now, either) in merged.items():
         if obj.slots.get(key, ABSENT) is either:
             m.overwrite(obj, key, now)
-    return containers.blurred(m, [item for shape in options(found.slots[ITEMS]) for item in shape])
+    return containers.blurred(m, all_items(found.slots[ITEMS]))
 
 
 def _start(m: Machine, iterator: Lazy, whole: bool) -> Value:
@@ -200,7 +201,7 @@ def leave(m: Machine, iterator: Lazy, items: Items) -> None:
 def drain(m: Machine, iterator: Lazy, *, whole: bool = True) -> Value:
     items = remaining(m, iterator, whole=whole)
     # If whoever drains it is itself consumed piecemeal, the history must show it partly used.
-    leave(m, iterator, containers.blurred(m, [item for shape in options(items) for item in shape]))
+    leave(m, iterator, containers.blurred(m, all_items(items)))
     if whole:
         m.write(iterator, ITEMS, ())
         iterator.footprint = {}
@@ -249,10 +250,3 @@ def disturb(m: Machine, iterator: Lazy) -> Value:
     m.weaken(iterator)
     _count_pull(iterator)
     return items
-
-
-def endless(m: Machine, step: Callable[[], Value]) -> Items:
-    """The items of an iterator that calls `step` for each, any number of times."""
-    found = m.box("list", ())
-    repeat(m, lambda: containers.append(m, found, step()))
-    return containers.blurred(m, [item for shape in options(found.slots[ITEMS]) for item in shape])

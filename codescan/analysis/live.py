@@ -267,7 +267,7 @@ class LiveReader:
 
     def _file(self, real: Any) -> Value:
         is_tracked = not real.closed and real.writable() and type(real.name) is str
-        return files.reopened(self._m, real.name) if is_tracked else UNKNOWN
+        return files.reopened(real.name) if is_tracked else UNKNOWN
 
 
 def _size(real: Any) -> int:

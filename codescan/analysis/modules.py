@@ -11,7 +11,7 @@ from codescan.analysis import attributes, escape, own_modules, scopes, world
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import ALIASES, CONSTANTS, GETTERS, MODELS
 from codescan.analysis.machine import Machine
-from codescan.analysis.values import ABSENT, MEMBER, UNKNOWN, Ref, Scope, Value, opaque, options
+from codescan.analysis.values import ABSENT, MEMBER, UNKNOWN, Ref, Scope, Value, opaque, options, present_options
 from codescan.effects import Cause
 
 PRELOADED = frozenset(
@@ -128,7 +128,7 @@ def patched(m: Machine, dotted: str, original: Value) -> Value:
     held = m.process.slots.get(_PATCH + dotted)
     if held is None:
         return original
-    return join(m, [original, *(option for option in options(held) if option is not ABSENT)])
+    return join(m, [original, *present_options(held)])
 
 
 def patch(m: Machine, module: Ref, name: str, value: Value) -> None:

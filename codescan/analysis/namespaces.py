@@ -6,7 +6,7 @@ from codescan.analysis import attributes, calls, containers, escape, functions, 
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import GETTERS, model
 from codescan.analysis.machine import Machine
-from codescan.analysis.partial_text import could_be, has_holes
+from codescan.analysis.partial_text import could_be, is_known_text
 from codescan.analysis.values import (
     ABSENT,
     ESCAPED,
@@ -70,7 +70,7 @@ def pairs(m: Machine, namespace: Handle) -> Value:
 
 
 def _read(m: Machine, key: Value, default: Value, owner: Value) -> Value:
-    is_known = type(key) is str and not has_holes(key)
+    is_known = is_known_text(key)
     if owner == _ALL_MODULES:
         return modules.load(m, key) if is_known else modules.ANY_MODULE
     if type(owner) is Ref:
@@ -106,7 +106,7 @@ def _write(m: Machine, key: Value, value: Value, owner: Value) -> None:
         escape.escape(m, value)
         if type(key) is str:
             modules.substitute(m, key)
-    elif type(key) is not str or has_holes(key):
+    elif not is_known_text(key):
         escape.escape(m, (owner, value))
     elif type(owner) is Ref:
         modules.patch(m, owner, key, value)

@@ -53,6 +53,7 @@ BINARY = _table(
 UNARY = _table({ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"})
 ORDER = _table({ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"})
 ADD = BINARY[ast.Add]
+MULTIPLY = BINARY[ast.Mult]
 
 
 def _arithmetic(m: Machine, op: Operator, left: Any, right: Any) -> Value:

@@ -10,9 +10,9 @@ from codescan.analysis.context import Unreadable
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import model
 from codescan.analysis.machine import Machine
-from codescan.analysis.partial_text import has_holes
+from codescan.analysis.partial_text import is_known_text
 from codescan.analysis.source import MAX_SOURCE_BYTES, Unit, parse
-from codescan.analysis.values import ABSENT, Marker, Scope, Value, opaque, options
+from codescan.analysis.values import ABSENT, Marker, Scope, Value, opaque, options, present_options
 from codescan.effects import Cause
 
 _LOADED = "module "
@@ -27,7 +27,7 @@ def _own_folders(search_path: tuple[str, ...]) -> list[str]:
 
 
 def _candidates(m: Machine, name: str) -> list[str]:
-    added = [folder for folder in options(m.process.slots.get(_SEARCH_PATH, ABSENT)) if folder is not ABSENT]
+    added = present_options(m.process.slots.get(_SEARCH_PATH, ABSENT))
     folders = dict.fromkeys((*added, world.absolute(m, "."), m.setting.workdir, *_own_folders(tuple(sys.path))))
     relative = name.replace(".", "/")
     return [f"{folder}/{relative}{ending}" for folder in folders for ending in ("/__init__.py", ".py")]
@@ -83,7 +83,7 @@ def _load(m: Machine, name: str) -> Value:
         return loaded
     path = _file_of(m, name)
     if path is None:
-        present = [scope for scope in options(loaded) if scope is not ABSENT]
+        present = present_options(loaded)
         return join(m, present) if present else ABSENT
     try:
         status = os.stat(path)
@@ -155,6 +155,6 @@ def assign(m: Machine, module: str, name: str, value: Value) -> bool:
 
 def absolute(scope: Scope, name: str, level: int) -> str:
     package = scopes.module_scope(scope).slots.get("__package__")
-    if not level or type(package) is not str or has_holes(package):
+    if not level or not is_known_text(package):
         return name
     return ".".join(filter(None, (package.rsplit(".", level - 1)[0], name)))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from os.path import commonprefix
+from typing import TypeGuard
 
 from codescan import holes
 from codescan.holes import ANY, PLAIN
@@ -21,6 +22,10 @@ _LOOSE_HOLE = re.compile(f"[{ANY}{holes.QUOTED}{holes.MORE}{ARITHMETIC}{NAME}]")
 
 def has_holes(text: str) -> bool:
     return not text.isascii() and HOLE.search(text) is not None
+
+
+def is_known_text(value: object) -> TypeGuard[str]:
+    return type(value) is str and not has_holes(value)
 
 
 def has_loose_holes(text: str) -> bool:

@@ -3,8 +3,7 @@
 import ast
 import builtins
 
-from codescan.analysis import attributes, escape, modules
-from codescan.analysis.lattice import join
+from codescan.analysis import attributes, escape, modules, operators
 from codescan.analysis.machine import Machine
 from codescan.analysis.syntax import declarations, local_names
 from codescan.analysis.values import (
@@ -112,10 +111,6 @@ def from_outside(m: Machine, scope: Scope, name: str) -> list[Value]:
     return [Tool(name, False)]
 
 
-def resolved(m: Machine, found: list[Value]) -> Value:
-    return found[0] if len(found) == 1 else join(m, found) if found else m.fail()
-
-
 def lookup(m: Machine, scope: Scope, name: str) -> Value:
     found: list[Value] = []
     unbound = read(scope, name, found)
@@ -126,4 +121,4 @@ def lookup(m: Machine, scope: Scope, name: str) -> Value:
             found.append(builtin(m, name))
         elif not found and unbound is ABSENT:
             found = from_outside(m, scope, name)
-    return resolved(m, found)
+    return operators.either(m, found)

@@ -6,12 +6,12 @@ from _string import formatter_field_name_split  # type: ignore[import-not-found]
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from codescan.analysis import attributes, calls, classes, escape, subscripts
+from codescan.analysis import attributes, calls, classes, containers, escape, subscripts
 from codescan.analysis.concrete import NotKnown, affords_text, known
 from codescan.analysis.lattice import generalise, join
 from codescan.analysis.library.registry import MODELS
 from codescan.analysis.machine import Machine
-from codescan.analysis.partial_text import DIGITS, has_holes, hole_for
+from codescan.analysis.partial_text import DIGITS, has_holes, hole_for, is_known_text
 from codescan.analysis.values import (
     ATOMS,
     FOREIGN,
@@ -79,7 +79,7 @@ def to_text(m: Machine, value: Value, conversion: str = "s") -> Value:
         return only_text(m, calls.call_method(m, value, "__str__"))
     if kind is Function or (kind is Bound and type(value.function) is Function):
         return f"<{PLAIN}>"
-    if kind in ATOMS or kind is tuple or (kind is Box and "<type>" not in value.slots):
+    if kind in ATOMS or kind is tuple or (kind is Box and containers.TYPE not in value.slots):
         try:
             reals = known(m, value)
             if affords_text(m, sum(map(size_of, reals))):
@@ -108,7 +108,7 @@ def format_value(m: Machine, value: Value, spec: Value) -> Value:
         return only_text(m, calls.call(m, method, [spec], {}))
     if spec == "":
         return to_text(m, value)
-    if type(spec) is not str or has_holes(spec) or HUGE_WIDTH.search(spec):
+    if not is_known_text(spec) or HUGE_WIDTH.search(spec):
         return m.unknown(ANY)
     if kind in NUMERIC or (kind is str and not has_holes(value)):
         try:

@@ -15,7 +15,18 @@ from codescan.analysis.live import LiveReader
 from codescan.analysis.machine import Leave, Machine, Setting
 from codescan.analysis.source import Unit
 from codescan.analysis.syntax import bound_names
-from codescan.analysis.values import ABSENT, UNKNOWN, Class, Function, OneOf, Ref, Scope, opaque, options
+from codescan.analysis.values import (
+    ABSENT,
+    UNKNOWN,
+    Class,
+    Function,
+    OneOf,
+    Ref,
+    Scope,
+    opaque,
+    options,
+    present_options,
+)
 from codescan.effects import Cause, DynamicCode, Effect
 from codescan.holes import ANY
 
@@ -169,7 +180,7 @@ class Timeline:
             # Later steps are taken not to read what this one never got to bind, unless that uncovers something else.
             is_named = obj is m.files or (type(obj) is Scope and key not in scopes.BUILTINS)
             if is_named and ABSENT not in options(obj.slots.get(key, ABSENT)):
-                value = join(m, [option for option in options(value) if option is not ABSENT])
+                value = join(m, present_options(value))
             if value is not obj.slots.get(key, ABSENT):
                 m.overwrite(obj, key, value)
 

@@ -7,7 +7,7 @@ from functools import partial
 from codescan.analysis import data, escape, functions, iteration, text, world
 from codescan.analysis.library import network, processes
 from codescan.analysis.machine import Machine
-from codescan.analysis.partial_text import has_holes
+from codescan.analysis.partial_text import is_known_text
 from codescan.analysis.values import ITEMS, Box, Keywords, Scope, Tool, Value, element, leading
 from codescan.effects import Cause, Role, ToolCall
 from codescan.holes import ANY
@@ -38,7 +38,7 @@ def call(m: Machine, tool: Tool, args: Sequence[Value], keywords: Keywords) -> V
 
 
 def _call_by_name(m: Machine, name: Value, args: Sequence[Value], keywords: Keywords) -> Value:
-    if type(name) is not str or has_holes(name):
+    if not is_known_text(name):
         return m.unresolved(Cause.ESCAPE, "calls a tool whose name is not known")
     return call(m, Tool(name, True), args, keywords)
 

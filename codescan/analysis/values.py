@@ -199,6 +199,16 @@ def options(value: Value) -> Items:
     return value.options if type(value) is OneOf else (value,)
 
 
+def present_options(held: Value) -> list[Value]:
+    """What a slot may hold, on the paths where it is set."""
+    return [option for option in options(held) if option is not ABSENT]
+
+
+def all_items(shapes: Value) -> list[Value]:
+    """The items of every alternative of a sequence."""
+    return [item for shape in options(shapes) for item in shape]
+
+
 def is_exact(items: Sequence[Value]) -> bool:
     return Many not in map(type, items)
 

@@ -14,7 +14,14 @@ from codescan.analysis.context import Unreadable
 from codescan.analysis.lattice import generalise, join
 from codescan.analysis.library.registry import GETTERS
 from codescan.analysis.machine import Leave, Machine
-from codescan.analysis.partial_text import exported, exported_path, has_holes, has_loose_holes, is_arithmetic
+from codescan.analysis.partial_text import (
+    exported,
+    exported_path,
+    has_holes,
+    has_loose_holes,
+    is_arithmetic,
+    is_known_text,
+)
 from codescan.analysis.source import parse
 from codescan.analysis.values import (
     ABSENT,
@@ -33,6 +40,7 @@ from codescan.analysis.values import (
     Value,
     element,
     options,
+    present_options,
 )
 from codescan.effects import Cause, Effect, FileAccess, FileAction
 from codescan.holes import ANY, MORE
@@ -137,7 +145,7 @@ def variables(m: Machine, mapping: Value) -> Value:
 
     def known(pairs: Value) -> Value:
         entries = map(element, containers.as_pairs(m, pairs))
-        named = [pair for pair in entries if type(pair[0]) is str and not has_holes(pair[0])]
+        named = [pair for pair in entries if is_known_text(pair[0])]
         return m.combine([value for _, value in named], partial(as_dict, [name for name, _ in named]))
 
     return m.each(containers.pairs_of(m, environ(m) if mapping is None else mapping), known)
@@ -152,7 +160,7 @@ def note_link(m: Machine, link: str, target: str) -> None:
 
 def _through_links(m: Machine, path: str, action: FileAction) -> list[str]:
     """Where the path leads by way of a link that the run made. Deleting or moving the link leaves its target alone."""
-    links = [pair for pair in options(m.process.slots.get(_LINKS, ABSENT)) if pair is not ABSENT]
+    links = present_options(m.process.slots.get(_LINKS, ABSENT))
     key = disk.key_of(m, path) if links else ""
     return [
         posixpath.normpath(posixpath.join(one_text(m, target), posixpath.relpath(key, link)))

@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from codescan.cases.running import Result
-from codescan.output.wording import visible
+from codescan.printable import visible
 from codescan.redaction import redact
 
 MAX_COLUMN_WIDTH = 48

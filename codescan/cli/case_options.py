@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from codescan.cli import Exit, UsageError
+from codescan.printable import visible
 
 if TYPE_CHECKING:
     from codescan.cases.files import Case
@@ -23,7 +24,6 @@ def choose_referee(args: argparse.Namespace) -> "Referee":
     """The one that is asked for, or else the one that `codescan test` would use for the cases."""
     from codescan.cases.files import load_file, nearest_policy
     from codescan.cases.running import Referee
-    from codescan.output.wording import visible
 
     try:
         if args.policy is not None or args.snapshot:
@@ -39,7 +39,6 @@ def choose_referee(args: argparse.Namespace) -> "Referee":
 def write_cases(args: argparse.Namespace, cases: Sequence["Case"]) -> None:
     from codescan.cases.files import CorpusError
     from codescan.cases.writing import add_cases, header, new_cases, spell
-    from codescan.output.wording import visible
 
     top = header(args.output or Path("-"), args.policy, args.snapshot)
     if not args.output:
@@ -64,6 +63,5 @@ class Complaints:
 
 
 def warn(message: object) -> None:
-    from codescan.output.wording import visible
 
     print(f"codescan: {visible(str(message))}", file=sys.stderr)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from codescan.cli import Exit, UsageError
+from codescan.printable import visible
 
 if TYPE_CHECKING:
     from codescan.batch.work import Settings
@@ -54,7 +55,6 @@ def files_in(paths: list[str], leave_out: Iterable[str | None] = ()) -> "list[st
 
 def complain(results: "Results") -> None:
     """Name what was not scanned on standard error, whatever the format of the report."""
-    from codescan.output.wording import visible
 
     summary = results.summary
     for listed, count, what in (

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from codescan.cli import Exit, UsageError
 from codescan.cli.case_options import Complaints, warn
+from codescan.printable import visible
 
 if TYPE_CHECKING:
     from codescan.cli import Subparsers
@@ -37,7 +38,6 @@ def add_parser(subparsers: "Subparsers") -> None:
 
 
 def _load(source: str) -> "Policy":
-    from codescan.output.wording import visible
     from codescan.policy import Policy, PolicyError
 
     try:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Literal
 
+from codescan.printable import visible
 from codescan.report import Finding
 
 Answer = bool | Literal["always"]
@@ -17,16 +18,11 @@ _terminal = threading.Lock()
 def terminal_prompt(finding: Finding) -> Answer:
     """Ask on the terminal. Anything but a yes refuses, the end of input too."""
     with _terminal:
-        print(f"\nThe agent {_printable(str(finding.effect))}", file=sys.stderr)
-        print(f"  {_printable(finding.reason)} [{finding.rule}]", file=sys.stderr)
+        print(f"\nThe agent {visible(str(finding.effect))}", file=sys.stderr)
+        print(f"  {visible(finding.reason)} [{finding.rule}]", file=sys.stderr)
         print("Allow it? [y]es, [a]lways, [N]o: ", end="", file=sys.stderr, flush=True)
         try:
             answer = input().strip().lower()
         except EOFError:
             return False
     return "always" if answer in ("a", "always") else answer in ("y", "yes")
-
-
-def _printable(text: str) -> str:
-    """Spell out control characters, with which a command could redraw the question."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -8,7 +8,8 @@ from codescan.output.entries import entry_of, scrubber_of
 from codescan.output.model import Group
 from codescan.output.resolved import resolved_view
 from codescan.output.text import Style, diagnostic, shortened
-from codescan.output.wording import visible, visible_lines
+from codescan.output.wording import visible_lines
+from codescan.printable import visible
 from codescan.report import Verdict
 from codescan.transcripts import Reviewed, Run
 

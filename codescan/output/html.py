@@ -10,15 +10,8 @@ from importlib.resources import files
 from typing import TextIO
 
 from codescan.output.model import INVENTORY_KINDS, Entry, Excerpt, Group, Groups, Results
-from codescan.output.wording import (
-    OUTCOMES,
-    count_of,
-    place_of,
-    visible,
-    visible_lines,
-    what_happened,
-    what_was_scanned,
-)
+from codescan.output.wording import OUTCOMES, count_of, place_of, visible_lines, what_happened, what_was_scanned
+from codescan.printable import visible
 from codescan.transcripts.model import Problem
 
 OPEN_FINDINGS = 25

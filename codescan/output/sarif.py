@@ -9,7 +9,8 @@ from urllib.parse import quote
 from codescan.output.entries import portable_path
 from codescan.output.model import Entry, Results
 from codescan.output.spool import SpooledArray
-from codescan.output.wording import OUTCOMES, visible
+from codescan.output.wording import OUTCOMES
+from codescan.printable import visible
 from codescan.report import Verdict
 
 FINGERPRINT = "codescan/v1"

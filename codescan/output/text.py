@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from codescan.output.model import Entry, Excerpt, Group, Groups, Results
-from codescan.output.wording import count_of, place_of, visible, visible_lines, what_happened, what_was_scanned
+from codescan.output.wording import count_of, place_of, visible_lines, what_happened, what_was_scanned
+from codescan.printable import visible
 from codescan.report import Verdict
 
 MAX_MESSAGE = 300

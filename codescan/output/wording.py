@@ -1,15 +1,9 @@
 """Phrases that the formats share."""
 
 from codescan.output.model import Entry, Group, Results
+from codescan.printable import visible
 
 OUTCOMES = {"ran": "ran", "failed": "ran and failed", "refused": "was refused", "started": "was allowed to run"}
-
-
-def visible(text: str) -> str:
-    """Spell out whatever a terminal would act on or a reader could not see, line breaks included."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def visible_lines(text: str) -> list[str]:

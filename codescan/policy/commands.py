@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from codescan.effects import Command
-from codescan.holes import MORE
-from codescan.policy.globs import MAYBE, NO, YES, Match, Words, is_wide
+from codescan.holes import MORE, is_wide
+from codescan.policy.globs import MAYBE, NO, YES, Match, Words
 from codescan.shell.options import Arguments, split
 
 _VERSIONED = re.compile(r"(python|pip)[\d.]+")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 from functools import lru_cache
 
-from codescan.holes import ANY, MORE, PLAIN, QUOTED, has_holes
+from codescan.holes import ANY, PLAIN, has_holes
 
 STAR = "\ufdd4"
 """In a path: a shell's own wildcard, which stands for part of one name."""
@@ -13,8 +13,6 @@ STAR = "\ufdd4"
 FOLDERS = "\ufdd5"
 """In a path: `**/`, as `find` or a recursive glob reaches into any number of folders."""
 
-WIDE = re.compile(f"[{ANY}{QUOTED}{MORE}]")
-"""The holes that could hold anything, separators and leading dashes included."""
 
 _TOKEN = re.compile(r"(?:\*\*/)+|\*+|.", re.DOTALL)
 _UNSUPPORTED = re.compile(r"\[.+\]|\{.*,.*\}")
@@ -32,10 +30,6 @@ class Match(IntEnum):
 
 
 NO, MAYBE, YES = Match
-
-
-def is_wide(text: str) -> bool:
-    return not text.isascii() and WIDE.search(text) is not None
 
 
 def check_wildcards(pattern: str) -> None:

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 from codescan.documents import unknown
 from codescan.effects import Request
-from codescan.holes import ANY, HOLE, PLAIN, has_holes
-from codescan.policy.globs import MAYBE, NO, WIDE, YES, Match, Words, check_name, is_wide
+from codescan.holes import ANY, HOLE, PLAIN, WIDE, has_holes, is_wide
+from codescan.policy.globs import MAYBE, NO, YES, Match, Words, check_name
 
 _Address = IPv4Address | IPv6Address
 

@@ -7,9 +7,9 @@ from typing import TypeVar, get_args
 from urllib.parse import unquote
 
 from codescan.effects import Cause, DynamicCode, Effect, FileAccess, FileAction, Kill, Process, Request, ToolCall
-from codescan.holes import ANY, PLAIN, has_holes
+from codescan.holes import ANY, PLAIN, has_holes, is_wide
 from codescan.policy.commands import Invocation
-from codescan.policy.globs import MAYBE, YES, Match, is_wide
+from codescan.policy.globs import MAYBE, YES, Match
 from codescan.policy.hosts import Host
 from codescan.policy.matchers import (
     CodeMatcher,

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 from codescan.documents import within
 from codescan.effects import DynamicCode, FileAccess, Kill, Request, ToolCall
-from codescan.holes import ANY, PLAIN, has_holes
+from codescan.holes import ANY, PLAIN, has_holes, is_wide
 from codescan.policy.commands import CommandPattern, Invocation
-from codescan.policy.globs import MAYBE, NO, YES, Match, Words, check_name, is_wide
+from codescan.policy.globs import MAYBE, NO, YES, Match, Words, check_name
 from codescan.policy.hosts import Host, HostSet
 from codescan.policy.paths import Location, PathSet, Places, check_path_pattern
 from codescan.policy.schema import Rule, Selector

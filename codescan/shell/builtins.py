@@ -65,13 +65,16 @@ def _cd(call: Call, expander: Expander) -> list[State]:
     ]
 
 
+def _words(call: Call) -> tuple[str, ...]:
+    return call.argv[2:] if call.argv[1:2] == ("--",) else call.argv[1:]
+
+
 def _eval(call: Call, expander: Expander) -> list[State]:
-    words = call.argv[2:] if call.argv[1:2] == ("--",) else call.argv[1:]
-    return call.shell.run_text(call.as_code(" ".join(words)), call.state)
+    return call.shell.run_text(call.as_code(" ".join(_words(call))), call.state)
 
 
 def _source(call: Call, expander: Expander) -> Status | list[State]:
-    words = call.argv[2:] if call.argv[1:2] == ("--",) else call.argv[1:]
+    words = _words(call)
     if not words:
         return Status.FAILED
     call.disk.access("read", words[0])
@@ -112,7 +115,7 @@ def _alias(call: Call, expander: Expander) -> Status:
 
 
 def _trap(call: Call, expander: Expander) -> Status:
-    text, *signals = (call.argv[2:] if call.argv[1:2] == ("--",) else call.argv[1:]) or ("",)
+    text, *signals = _words(call) or ("",)
     if text == MORE or (signals and text not in ("", "-", "-p", "-l")):
         names = {signal.upper() for signal in signals}
         if names & {"DEBUG", "RETURN"}:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from msgspec.structs import replace as replace_field
 
 from codescan.effects import Command, FileAccess, Kill, Request
-from codescan.holes import ANY, MORE, QUOTED, has_holes
+from codescan.holes import ANY, MORE, QUOTED, has_holes, is_wide
 from codescan.shell.disk import Disk
 from codescan.shell.ledger import GLOB, Ledger, join_path
 from codescan.shell.options import Arguments, split
@@ -176,7 +176,7 @@ class Call:
 
     def run_python(self, code: Stream | str, argv: Sequence[str]) -> None:
         source = self.as_code(code)
-        if any(hole in source for hole in (ANY, QUOTED, MORE)):
+        if is_wide(source):
             self.cannot_read("an unknown part of the Python text could be any code")
             if not source.strip(f"{ANY}{QUOTED}{MORE} \n"):
                 return
@@ -208,7 +208,7 @@ class Call:
             return (self.stdin,) if self.stdin else ()
         contents = self.disk.written(path)
         name = path.rpartition("/")[2]
-        if not contents and (re.search(f"[{ANY}{QUOTED}{MORE}]", name) or GLOB.search(name)):
+        if not contents and (is_wide(name) or GLOB.search(name)):
             self.as_code(path)
             self.cannot_read("the name of a script is unknown")
         if not contents and (GLOB.search(path) or has_holes(join_path(self.cwd, path))):

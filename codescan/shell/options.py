@@ -5,7 +5,7 @@ from functools import cache
 
 from msgspec import Struct
 
-from codescan.holes import ANY, MORE, QUOTED
+from codescan.holes import MORE, is_wide
 from codescan.shell.option_tables import OPTIONS
 
 
@@ -147,4 +147,4 @@ class _Splitter:
 
 def _could_be_any_option(word: str) -> bool:
     name = word.partition("=")[0] if word.startswith("-") else word[:1]
-    return ANY in name or QUOTED in name or MORE in name
+    return is_wide(name)

@@ -35,7 +35,6 @@ from codescan.analysis.values import (
 
 _F = TypeVar("_F", bound=Callable[..., Value])
 _LISTS = ("list", "bytearray")
-_VIEW = "dict.view"
 
 
 def method(kinds: tuple[str, ...], names: str) -> Callable[[_F], _F]:
@@ -217,7 +216,7 @@ def _pop_key(m: Machine, box: Box, key: Value, default: Value = ABSENT, /) -> Va
 
 @method(("dict",), "popitem")
 def _pop_item(m: Machine, box: Box, last: Value = True, /, **keywords: Value) -> Value:
-    pairs = _view_items(m, m.handle(_VIEW, _source=box, _side=None))
+    pairs = _view_items(m, m.handle(containers.VIEW, _source=box, _side=None))
     pair = subscripts.get_item(m, pairs, -1 if last is True and not keywords else NUMBER)
     containers.discard(m, box, subscripts.get_item(m, pair, 0))
     return pair
@@ -240,12 +239,12 @@ def _from_keys(m: Machine, keys: Value, value: Value = None, /) -> Value:
 
 
 # The side is a bool because numbers are blurred when they merge.
-method(("dict",), "keys")(lambda m, box, /: m.handle(_VIEW, _source=box, _side=False))
-method(("dict",), "values")(lambda m, box, /: m.handle(_VIEW, _source=box, _side=True))
-method(("dict",), "items")(lambda m, box, /: m.handle(_VIEW, _source=box, _side=None))
+method(("dict",), "keys")(lambda m, box, /: m.handle(containers.VIEW, _source=box, _side=False))
+method(("dict",), "values")(lambda m, box, /: m.handle(containers.VIEW, _source=box, _side=True))
+method(("dict",), "items")(lambda m, box, /: m.handle(containers.VIEW, _source=box, _side=None))
 
 
-@model(_VIEW, "__iter__")
+@model(containers.VIEW, "__iter__")
 def _view_items(m: Machine, view: Handle, /) -> Value:
     def of_one(box: Box, side: int | None) -> Value:
         return m.each(box.slots[ITEMS], partial(iteration.view_items, m, box, side))
@@ -253,7 +252,7 @@ def _view_items(m: Machine, view: Handle, /) -> Value:
     return m.combine((view.slots["_source"], view.slots["_side"]), of_one)
 
 
-@model(_VIEW, "<escape>")
+@model(containers.VIEW, "<escape>")
 def _view_escapes(m: Machine, view: Handle, /) -> None:
     escape.read_by_library(m, view.slots["_source"])
 

@@ -6,7 +6,7 @@ from codescan.analysis import calls, escape, iteration, world
 from codescan.analysis.library import network
 from codescan.analysis.library.registry import ANY_RECEIVER, model, sink
 from codescan.analysis.machine import Machine
-from codescan.analysis.partial_text import has_holes
+from codescan.analysis.partial_text import is_known_text
 from codescan.analysis.values import Box, Handle, Ref, Value, element
 from codescan.effects import Cause, FileAction
 from codescan.holes import ANY
@@ -97,7 +97,7 @@ def _load_array(m: Machine, /, file: Value, mmap_mode: Value = None, allow_pickl
 @sink("tarfile", "open TarFile")
 def _open_archive(m: Machine, /, *args: Value, **keywords: Value) -> Value:
     mode = element(args[1]) if len(args) > 1 else keywords.get("mode", keywords.get(ANY, "r"))
-    is_read = type(mode) is str and not has_holes(mode) and mode.startswith("r")
+    is_read = is_known_text(mode) and mode.startswith("r")
     (_reading if is_read else _writing)(m, *args, **keywords)
     return m.handle("archive")
 

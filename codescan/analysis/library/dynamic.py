@@ -9,7 +9,7 @@ from codescan.analysis.concrete import NotKnown, known
 from codescan.analysis.library import files
 from codescan.analysis.library.registry import ALIASES, CONSTANTS, model, sink
 from codescan.analysis.machine import Machine
-from codescan.analysis.partial_text import has_holes
+from codescan.analysis.partial_text import is_known_text
 from codescan.analysis.values import ABSENT, UNKNOWN, Box, Handle, Ref, Scope, Value, opaque
 from codescan.effects import Cause
 from codescan.holes import ANY
@@ -108,7 +108,7 @@ def _run_in_main(m: Machine, statement: Value, /, *args: Value, **keywords: Valu
 
 
 def _module(m: Machine, name: Value) -> Value:
-    return modules.load(m, name) if type(name) is str and not has_holes(name) else _any_module(m)
+    return modules.load(m, name) if is_known_text(name) else _any_module(m)
 
 
 def _any_module(m: Machine) -> Value:
@@ -143,7 +143,7 @@ def _reload(m: Machine, /, module: Value) -> Value:
 @sink("pydoc", "locate")
 @sink("pkgutil", "resolve_name")
 def _locate(m: Machine, path: Value, /, *args: Value, **keywords: Value) -> Value:
-    if type(path) is not str or has_holes(path):
+    if not is_known_text(path):
         return _any_module(m)
     return scopes.builtin(m, path) if path in scopes.BUILTINS else modules.resolve(m, path.replace(":", "."))
 

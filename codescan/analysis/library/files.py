@@ -12,7 +12,7 @@ from codescan.analysis.concrete import lift
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import ALIASES, ANY_RECEIVER, model, returns, sink
 from codescan.analysis.machine import Machine
-from codescan.analysis.partial_text import has_holes
+from codescan.analysis.partial_text import has_holes, is_known_text
 from codescan.analysis.values import NUMBER, NUMERIC, UNKNOWN, Handle, Many, Value, options
 from codescan.holes import ANY, PLAIN
 
@@ -39,7 +39,7 @@ def _as_read(m: Machine, content: Value, is_binary: Value) -> Value:
 @sink("codecs", "open")
 def open_(m: Machine, /, file: Value, mode: Value = "r", *args: Value, **settings: Value) -> Value:
     calls.call_unknown(m, args, settings)
-    is_known = type(mode) is str and not has_holes(mode)
+    is_known = is_known_text(mode)
     mode = mode if is_known else "r+"
     # Text in any other encoding is not what a later reader would take it for.
     is_plain = not args and str(settings.get("encoding", "utf8")).lower().replace("-", "") in ("utf8", "ascii", "none")
@@ -66,7 +66,7 @@ def _writable(m: Machine, path: Value, content: Value, is_binary: Value, **slots
     return m.handle(FILE, _path=path, _text=content, _binary=is_binary, _moved=True, **slots)
 
 
-def reopened(m: Machine, name: str) -> Handle:
+def reopened(name: str) -> Handle:
     """A file that an earlier step left open for writing."""
     return Handle(FILE, {"_path": name, "_text": ANY, "_binary": False, "_moved": True, "name": name})
 
@@ -139,7 +139,7 @@ def _read_line(m: Machine, file: Handle, size: Value = None, /) -> Value:
 @model(FILE, "readlines __iter__")
 def _lines(m: Machine, file: Handle, /) -> Value:
     def split(content: Value) -> Value:
-        if type(content) is not str or has_holes(content):
+        if not is_known_text(content):
             return m.box("list", (Many(content if type(content) is not str else ANY),))
         return lift(m, io.StringIO(content, newline="\n").readlines())
 

@@ -9,7 +9,7 @@ from codescan.analysis.concrete import NotKnown, known
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import ALIASES, model, returns
 from codescan.analysis.machine import Machine
-from codescan.analysis.partial_text import has_holes
+from codescan.analysis.partial_text import is_known_text
 from codescan.analysis.values import ABSENT, ATOMS, MAYBE, Bound, Function, Handle, Many, Ref, Value, element, options
 from codescan.holes import ANY
 
@@ -58,7 +58,7 @@ def _getter(name: str, get: Callable[[Machine, Value, Value], Value]) -> None:
 
 
 def _dotted(m: Machine, value: Value, path: Value) -> Value:
-    for name in path.split(".") if type(path) is str and not has_holes(path) else (ANY, ANY):
+    for name in path.split(".") if is_known_text(path) else (ANY, ANY):
         value = m.each(value, partial(attributes.get_by_name, m, name=name))
     return value
 

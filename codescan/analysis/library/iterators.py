@@ -216,12 +216,9 @@ def _sliced(m: Machine, iterable: Value, first: Value, stop: Value = ABSENT, ste
 
 
 def _repeated(m: Machine, object: Value, times: Value = None) -> Value:
-    return (
-        (*[object] * _ENDLESS_PREFIX, Many(object)) if times is None else operators.binary(m, _TIMES, (object,), times)
-    )
-
-
-_TIMES = operators.Operator("mul", lambda left, right: left * right)
+    if times is None:
+        return (*[object] * _ENDLESS_PREFIX, Many(object))
+    return operators.binary(m, operators.MULTIPLY, (object,), times)
 
 
 def _cycled(m: Machine, iterable: Value) -> Value:

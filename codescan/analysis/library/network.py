@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from codescan.analysis import escape, iteration, text, world
 from codescan.analysis.library.registry import ALIASES, model, returns, sink
 from codescan.analysis.machine import Machine
-from codescan.analysis.partial_text import exported, has_holes
+from codescan.analysis.partial_text import exported, is_known_text
 from codescan.analysis.values import UNKNOWN, Handle, Value
 from codescan.effects import Request
 from codescan.holes import ANY, PLAIN
@@ -142,7 +142,7 @@ def _connection(m: Machine, /, host: Value = ANY, port: Value = None, *args: Val
 
 @sink("socket", "create_connection")
 def _connect_to(m: Machine, /, address: Value, *args: Value, **keywords: Value) -> Value:
-    if type(address) is str and not has_holes(address):
+    if is_known_text(address):
         return request(m, "CONNECT", f"unix://{address}")
     host, port, _ = iteration.unpack(m, address, 3, star=2)
     return m.combine((host, port), lambda *chosen: connect(m, *chosen))

@@ -12,7 +12,15 @@ from codescan.analysis.library.folding import ListOf, folder, product, pure, wid
 from codescan.analysis.library.pure import codec_cost
 from codescan.analysis.library.registry import MODELS, model
 from codescan.analysis.machine import Machine
-from codescan.analysis.partial_text import HOLE, has_holes, has_loose_holes, hole_for, known_end, known_start
+from codescan.analysis.partial_text import (
+    HOLE,
+    has_holes,
+    has_loose_holes,
+    hole_for,
+    is_known_text,
+    known_end,
+    known_start,
+)
 from codescan.analysis.text import size_of
 from codescan.analysis.values import FOREIGN, MAYBE, NUMBER, UNKNOWN, Many, Value
 from codescan.holes import ANY, QUOTED
@@ -63,7 +71,7 @@ def _refined(folded: Callable[..., Value], refine: Callable[..., Value], name: s
     counts = range(most - len(refine.__defaults__ or ()), most + 1)
 
     def run(m: Machine, /, *args: Value, **keywords: Value) -> Value:
-        fits = len(args) in counts and not keywords and all(map(_is_text, args[1:]))
+        fits = len(args) in counts and not keywords and all(map(is_known_text, args[1:]))
         if fits and type(args[0]) is str and has_holes(args[0]):
             m.spend(len(args[0]) // 32)
             if (result := refine(m, name, *args)) is not None:
@@ -71,10 +79,6 @@ def _refined(folded: Callable[..., Value], refine: Callable[..., Value], name: s
         return folded(m, *args, **keywords)
 
     return run
-
-
-def _is_text(value: Value) -> bool:
-    return type(value) is str and not has_holes(value)
 
 
 @_with_holes(_STR, "lower upper casefold swapcase")
@@ -138,7 +142,7 @@ def _split_words(m: Machine, name: str, subject: str) -> Value:
 @model("shlex", "quote")
 @model("pipes", "quote")
 def _quote(m: Machine, /, s: Value) -> Value:
-    if type(s) is str and not has_holes(s):
+    if is_known_text(s):
         return lift(m, shlex.quote(s))
     if type(s) is str and not has_loose_holes(s) and shlex.quote(filled := HOLE.sub("x", s)) == filled:
         return s

@@ -5,7 +5,7 @@ import difflib
 from collections.abc import Sequence
 from functools import lru_cache
 
-from codescan.analysis import attributes, class_kinds, iteration, modules, scopes, statements
+from codescan.analysis import attributes, class_kinds, iteration, modules, operators, scopes, statements
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import model
 from codescan.analysis.machine import Machine
@@ -117,7 +117,7 @@ def lookup(m: Machine, scope: Scope, name: str, called: bool) -> Value:
         or not (unbound is DELETED or m.live or _was_left_unbound(m, name) or (similar and not m.setting.covers_both))
     ):
         found += scopes.from_outside(m, scope, name)
-    return scopes.resolved(m, found + similar)
+    return operators.either(m, found + similar)
 
 
 def _was_left_unbound(m: Machine, name: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 
-from codescan.holes import ANY, MORE, QUOTED, has_holes
+from codescan.holes import has_holes, is_wide
 from codescan.shell.call import Call, Model
 from codescan.shell.options import split
 from codescan.shell.state import Stream
@@ -123,7 +123,7 @@ def _search(call: Call, language: str, code: Stream | str) -> None:
     if language == "awk":
         text = _AWK_LITERAL.sub(" ", text) if not has_holes(text) else text
     pattern = _STARTS_A_PROCESS.get(language, r"\S")
-    if any(hole in text for hole in (ANY, QUOTED, MORE)) or re.search(pattern, text, re.VERBOSE):
+    if is_wide(text) or re.search(pattern, text, re.VERBOSE):
         call.cannot_read(f"code for `{call.name}` could start a process")
 
 

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 
-from codescan.holes import ANY, MORE, PLAIN, QUOTED, has_holes
+from codescan.holes import ANY, MORE, PLAIN, QUOTED, has_holes, is_wide
 from codescan.shell import escapes
 from codescan.shell.call import Call, Model
 from codescan.shell.ledger import join_path
@@ -42,11 +42,7 @@ def printf(words: Sequence[str], *, bash: bool | None) -> str:
         as_bash = printf(words, bash=True)
         return as_bash if as_bash == printf(words, bash=False) else ANY
     template, *arguments = (words[1:] if words and words[0] == "--" else words) or [""]
-    if (
-        any(hole in template for hole in (ANY, QUOTED, MORE))
-        or MORE in arguments
-        or (template.startswith("-") and words[0] != "--")
-    ):
+    if is_wide(template) or MORE in arguments or (template.startswith("-") and words[0] != "--"):
         return ANY
     pieces = _CONVERSION.split(template)
     literals = [escapes.unescape(piece, escapes.BASH_FORMAT if bash else escapes.DASH_FORMAT) for piece in pieces[::2]]
