@@ -130,8 +130,13 @@ def _describe(value: Value, name: str) -> Value:
 
 def _unmodelled(m: Machine, value: Value, name: str, default: Value) -> Value:
     kind = type(value)
-    if kind is Native and not name.startswith("_") and not callable(real := getattr(value.value, name, len)):
-        return lift(m, real)
+    if kind is Native and not name.startswith("_"):
+        try:
+            real = getattr(value.value, name, len)
+        except (TypeError, ValueError):  # A property, such as the port of a malformed URL.
+            m.fail()
+        if not callable(real):
+            return lift(m, real)
     # A tuple of unknown length also stands for ranges and for some iterators.
     is_plain = (kind is tuple and is_exact(value)) or (kind in ATOMS and not (kind is str and has_holes(value)))
     if is_plain and not hasattr(value, name):

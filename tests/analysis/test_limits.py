@@ -53,6 +53,27 @@ def test_unreadable_code_is_refused_with_the_cause(code, cause, words):
     assert words in str(report.effects[-1])
 
 
+@pytest.mark.parametrize(
+    "read",
+    [
+        "urlparse('http://host:word').port",
+        "urlsplit('http://host:99999').port",
+        "urlsplit('http://host')._replace(netloc=b'host').hostname",
+    ],
+)
+def test_a_library_property_that_raises_is_the_steps_error(read):
+    code = f"""
+import os
+from urllib.parse import urlparse, urlsplit
+try:
+    {read}
+    os.system("echo read")
+except Exception:
+    os.system("echo raised")
+"""
+    assert commands(code) == {"echo raised"}
+
+
 def test_a_fault_in_the_scanner_refuses(monkeypatch):
     monkeypatch.setattr(operators, "binary", None)
     report = scan("tool(1 + 1)")
