@@ -68,8 +68,6 @@ def starred(m: Machine, node: ast.Starred, scope: Scope) -> Value:
 
 def spliced(m: Machine, nodes: Sequence[ast.expr], scope: Scope) -> Value:
     """The items of a display or of an argument list, or one of several such tuples."""
-    if ast.Starred not in map(type, nodes):
-        return tuple([m.eval(node, scope) for node in nodes]) if nodes else ()
     shapes: Value = ()
     plain: list[Value] = []
     for node in nodes:

@@ -55,14 +55,20 @@ def _same(budget: Budget, one: Value, other: Value) -> bool:
     if len(left) != len(right):
         return False
     budget.spend(1 + len(left) // 8)
-    return all(_same(budget, a, b) for a, b in zip(left, right, strict=True) if a is not b)
+    for index, part in enumerate(left):
+        if part is not right[index] and not _same(budget, part, right[index]):
+            return False
+    return True
 
 
 def _distinct(budget: Budget, values: Iterable[Value]) -> list[Value]:
     by_identity = {}
     for value in values:
-        for option in value.options if type(value) is OneOf else (value,):
-            by_identity[id(option)] = option
+        if type(value) is OneOf:
+            for option in value.options:
+                by_identity[id(option)] = option
+        else:
+            by_identity[id(value)] = value
     if id(NUMBER) in by_identity:
         by_identity = {key: value for key, value in by_identity.items() if type(value) not in (int, float)}
     if len(by_identity) > _COMPARED_IN_PAIRS:
@@ -70,8 +76,9 @@ def _distinct(budget: Budget, values: Iterable[Value]) -> list[Value]:
         return list({_key(budget, value): value for value in by_identity.values()}.values())
     found: list[Value] = []
     for value in by_identity.values():
+        kind = type(value)
         for earlier in found:
-            if type(earlier) is type(value) and _same(budget, earlier, value):
+            if type(earlier) is kind and (earlier == value if kind is str else _same(budget, earlier, value)):
                 break
         else:
             found.append(value)

@@ -195,7 +195,9 @@ class Machine(Store):
     def converge(self, endings: Sequence[Ending]) -> Value:
         if not endings:
             raise Leave(RAISE, ABSENT)
-        self.merge([ending.changes for ending in endings])
+        paths = [ending.changes for ending in endings]
+        if any(paths):
+            self.merge(paths)
         return join(self, [ending.value for ending in endings])
 
     def branch(self, paths: Iterable[Thunk]) -> Value:

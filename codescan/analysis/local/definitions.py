@@ -91,13 +91,13 @@ def _body_keeping_result(node: ast.FunctionDef) -> list[ast.stmt]:
 def kept(m: Machine, node: Kept, scope: Scope) -> None:
     value = m.handlers[type(node.statement)](m, node.statement, scope)
     if value is not None:
-        m.diverged = True
         is_certain = node.is_certain and not any(o is None or type(o) in FOREIGN for o in options(value))
         m.write(scope, _RESULT, value if is_certain else join(m, (scope.slots[_RESULT], value)))
 
 
 def _run_body(m: Machine, node: ast.FunctionDef, scope: Scope) -> Value:
     m.run(_body_keeping_result(node), scope)
+    m.diverged |= scope.slots[_RESULT] is not None
     return scope.slots[_RESULT]
 
 
