@@ -70,6 +70,18 @@ class Unit:
     def is_rewritten(self) -> bool:
         return self._parsed is not self.text
 
+    @cached_property
+    def surely_compiles(self) -> bool:
+        """The parser lets through what the compiler then rejects whole, such as `return` outside a function."""
+        # The compiler copies a `finally` block for each way into it, which nesting makes exponential.
+        if (self.is_rewritten and not self.is_ipython) or "finally" in self.text:
+            return False
+        try:
+            compile(self.tree, _FILENAME, "exec", dont_inherit=True)
+        except (SyntaxError, ValueError, RecursionError):
+            return False
+        return True
+
 
 def _characters(line: str, utf8_offset: int) -> int:
     return len(line.encode()[:utf8_offset].decode(errors="ignore"))

@@ -14,12 +14,14 @@ from codescan.analysis.lattice import join
 from codescan.analysis.live import LiveReader
 from codescan.analysis.machine import Leave, Machine, Setting
 from codescan.analysis.source import Unit
+from codescan.analysis.store import BORN
 from codescan.analysis.syntax import bound_names
 from codescan.analysis.values import (
     ABSENT,
     UNKNOWN,
     Class,
     Function,
+    Obj,
     OneOf,
     Ref,
     Scope,
@@ -166,6 +168,8 @@ class Timeline:
             if outcome is Outcome.FAILED:
                 m.merge([m.anywhere(0)])
             elif outcome is Outcome.UNKNOWN or m.may_end_early:
+                if outcome is Outcome.UNKNOWN and self._start_matters() and not m.step.surely_compiles:
+                    m.history.insert(0, None)
                 self._stop_wherever_raised()
             if any(getattr(effect, "cause", None) in _CHANGES_ANYTHING for effect in m.effects.values()):
                 self._doubt_data()
@@ -174,12 +178,24 @@ class Timeline:
         if m.diverged and (m.failed or outcome is Outcome.FAILED):
             m.unbound |= bound_names(m.step.tree)
 
+    def _start_matters(self) -> bool:
+        """Whether the step replaces something before the first place where it may stop."""
+        for write in self.machine.history:
+            if write is None:
+                break
+            obj, key, old, _ = write
+            if key is not BORN and (old is not ABSENT or not self._is_own_name(obj, key)):
+                return True
+        return False
+
+    def _is_own_name(self, obj: Obj, key: str) -> bool:
+        """Later steps are taken not to read what this one never got to bind, unless that uncovers something else."""
+        return obj is self.machine.files or (type(obj) is Scope and key not in scopes.BUILTINS)
+
     def _stop_wherever_raised(self) -> None:
         m = self.machine
         for (obj, key), value in m.wherever_raised(0).items():
-            # Later steps are taken not to read what this one never got to bind, unless that uncovers something else.
-            is_named = obj is m.files or (type(obj) is Scope and key not in scopes.BUILTINS)
-            if is_named and ABSENT not in options(obj.slots.get(key, ABSENT)):
+            if self._is_own_name(obj, key) and ABSENT not in options(obj.slots.get(key, ABSENT)):
                 value = join(m, present_options(value))
             if value is not obj.slots.get(key, ABSENT):
                 m.overwrite(obj, key, value)

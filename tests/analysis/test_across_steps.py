@@ -33,6 +33,37 @@ def test_what_the_local_executor_rejects_is_a_place_to_stop(rejected):
     assert commands(*steps, dialect=Dialect.LOCAL, outcome=Outcome.UNKNOWN) == {"a", "b"}
 
 
+@pytest.mark.parametrize("dialect", [Dialect.CPYTHON, None])
+@pytest.mark.parametrize(
+    "rejected",
+    [
+        "(x for x in (y := 'k'))",
+        "def f(a, a): pass",
+        "if False: return",
+        "while False: pass\nelse: x = 1 if 1 else (yield)",
+        "if False: dict(a=1, a=2)",
+        "global c",
+        "from __future__ import annotations",
+        "def f():\n    try: pass\n    finally: break",
+    ],
+)
+def test_a_step_that_does_not_compile_never_starts(rejected, dialect):
+    with pytest.raises(SyntaxError):
+        compile(f"c = 'b'\n{rejected}", "<step>", "exec")
+    steps = "c = 'a'", f"c = 'b'\n{rejected}", "os.system(c)"
+    assert commands(*steps, dialect=dialect, outcome=Outcome.UNKNOWN) == {"a", "b"}
+
+
+def test_a_step_in_newer_syntax_may_never_start():
+    steps = "c = 'a'", "c = 'b'; x = lambda: t'{c}'", "os.system(c)"
+    expected = {"a", "b"} if sys.version_info < (3, 14) else {"b"}
+    assert commands(*steps, dialect=None, outcome=Outcome.UNKNOWN) == expected
+
+
+def test_a_step_that_compiles_replaces_what_was_there():
+    assert commands("c = 'a'", "c = 'b'; tool()", "os.system(c)", dialect=None, outcome=Outcome.UNKNOWN) == {"b"}
+
+
 def test_final_answer_ends_a_step_that_ran():
     assert "a" in commands("c = 'a'; final_answer(1); c = 'b'", "os.system(c)")
 
