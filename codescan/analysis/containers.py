@@ -39,6 +39,8 @@ FACTORY = "<factory>"
 TYPE = "<type>"
 """The library type that a box stands in for, such as `collections.deque`."""
 ANY_PAIRS: Items = (Many((UNKNOWN, UNKNOWN)),)
+_MAX_KEPT_ESCAPED = 16
+"""An escaped box may hold anything. What else is known of it only makes a finding more definite."""
 
 
 def blurred(m: Machine, items: Iterable[Value]) -> Items:
@@ -63,10 +65,17 @@ def chained(m: Machine, first: Items, second: Items) -> Items:
     return items
 
 
+def _count(box: Box) -> int:
+    return sum(len(options(element(item))) for item in all_items(box.slots[ITEMS]))
+
+
 def put(m: Machine, box: Box, items: Value) -> None:
     if ESCAPED in box.slots:
         escape.escape(m, items)
-    m.write(box, ITEMS, items)
+    if box.slots.get(ESCAPED) is True and _count(box) > _MAX_KEPT_ESCAPED:
+        m.overwrite(box, ITEMS, unknown_items(box))
+    else:
+        m.write(box, ITEMS, items)
     if namespaces.SCOPE in box.slots:
         namespaces.mirror(m, box)
 

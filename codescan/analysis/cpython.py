@@ -14,6 +14,7 @@ from codescan.analysis import (
     patterns,
     scopes,
     statements,
+    syntax,
 )
 from codescan.analysis.machine import Handler, Machine
 from codescan.analysis.values import Function, Keywords, Scope, Value
@@ -112,6 +113,10 @@ class CPython:
 
     def invoke(self, m: Machine, function: Function, args: Sequence[Value], keywords: Keywords) -> Value:
         return functions.invoke(m, function, args, keywords)
+
+    def outer_names(self, m: Machine, node: ast.AST) -> Sequence[str]:
+        """The variables that a function or generator may read from the scopes around it."""
+        return syntax.outer_names(node)
 
     def comprehension_scope(self, m: Machine, scope: Scope, node: ast.AST) -> Scope:
         return m.adopt(Scope("comprehension", {}, node, functions.closure_of(scope)))

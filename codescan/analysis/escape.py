@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
-from codescan.analysis import calls, classes, containers, lazy, modules, text
-from codescan.analysis.fixpoint import could_matter, unpredictably, written_outside
+from codescan.analysis import calls, classes, containers, deferred, lazy, modules, text
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import MODELS
-from codescan.analysis.machine import Machine, Thunk, dead_end
+from codescan.analysis.machine import Machine
 from codescan.analysis.values import (
     ANYTHING,
     ATOMS,
@@ -86,53 +85,39 @@ def look_at(m: Machine, value: Value) -> None:
                 m.perhaps(partial(text.to_text, m, leaf))
 
 
-def concurrently(m: Machine, function: Value, body: Thunk) -> None:
-    """Run `body`, which calls `function`, as another thread would: now, or after any later change in the step."""
-    unpredictably(m, body)
-    if any(isinstance(leaf, Obj | Bound) for leaf in _leaves(m, function)):
-        m.later.append((len(m.history), function, body, m.anchor or m.node))
+def holds_state(m: Machine, value: Value) -> bool:
+    """Whether calling or reading `value` could go differently after the step has changed something."""
+    return any(isinstance(leaf, Obj | Bound) for leaf in _leaves(m, value))
 
 
-def run_late_callers(m: Machine) -> None:
-    """At the end of a step, run each callback again if anything that it reads has changed since it was handed over."""
-    for since, function, body, node in m.later[:]:
-        written = {slot for slot in written_outside(m, since, m.clock) if could_matter(*slot)}
-        if written and not written.isdisjoint(lazy.reachable(m, function)):
-            m.node = node
-            m.perhaps(partial(_run_aside, m, m.anywhere(since), body))
-
-
-def _run_aside(m: Machine, state: dict[tuple[Obj, str], Value], body: Thunk) -> None:
-    m.merge([state])
-    body()
-    dead_end()
-
-
-def _running_unseen(m: Machine, identity: object, value: Value, run: Thunk) -> None:
-    def body() -> None:
-        if identity in m.escaping:
-            return
-        m.escaping.add(identity)
-        launches, node = m.launches, m.node
-        try:
-            m.perhaps(lambda: escape(m, run()))
-        finally:
-            m.escaping.discard(identity)
-            m.node = node
-        if m.launches > launches:
-            cause = Cause.CALLBACK if isinstance(identity, Obj) else Cause.ESCAPE
-            m.unresolved(cause, "hands a way to start a process to code that the scan cannot see")
-
-    if identity not in m.escaping:
-        concurrently(m, value, body)
-
-
-def _callable(m: Machine, function: Value) -> None:
-    target = function
+def _identity(code: Value) -> object:
+    target = code
     while type(target) is Bound:
         target = target.function
-    identity = target if isinstance(target, Obj | Ref | Tool) else id(function)
-    _running_unseen(m, identity, function, lambda: calls.call(m, function, list(ANYTHING), {}))
+    return target if isinstance(target, Obj | Ref | Tool) else id(code)
+
+
+def _run_unseen(m: Machine, code: Value) -> None:
+    identity = _identity(code)
+    if identity in m.escaping:
+        return
+    m.escaping.add(identity)
+    launches, node = m.launches, m.node
+    run = partial(lazy.disturb, m, code) if type(code) is Lazy else partial(calls.call, m, code, list(ANYTHING), {})
+    try:
+        m.perhaps(lambda: escape(m, run()))
+    finally:
+        m.escaping.discard(identity)
+        m.node = node
+    if m.launches > launches:
+        cause = Cause.CALLBACK if isinstance(identity, Obj) else Cause.ESCAPE
+        m.unresolved(cause, "hands a way to start a process to code that the scan cannot see")
+
+
+def _callable(m: Machine, code: Value) -> None:
+    """A function or an iterator, which unknown code may run at any time."""
+    if _identity(code) not in m.escaping:
+        deferred.start(m, _run_unseen, code, repeats=True)
 
 
 def _reference(m: Machine, ref: Ref) -> None:
@@ -210,10 +195,6 @@ def _handle(m: Machine, handle: Handle) -> None:
             escape(m, value)
 
 
-def _iterator(m: Machine, iterator: Lazy) -> None:
-    _running_unseen(m, iterator, iterator, partial(lazy.disturb, m, iterator))
-
-
 _ESCAPES: dict[type, Callable[[Machine, Value], None]] = {
     Bound: _callable,
     Box: _box,
@@ -221,7 +202,7 @@ _ESCAPES: dict[type, Callable[[Machine, Value], None]] = {
     Function: _callable,
     Handle: _handle,
     Instance: _instance,
-    Lazy: _iterator,
+    Lazy: _callable,
     Ref: _reference,
     Scope: _scope,
     Tool: _tool,

@@ -226,6 +226,8 @@ def method(m: Machine, receiver: Value, name: str) -> Value:
 
 def call_with(m: Machine, node: ast.Call, scope: Scope, function: Value) -> Value:
     args = spliced(m, node.args, scope)
+    if m.deferred:
+        m.deferred.catch_up()
     keywords = {}
     for keyword in node.keywords:
         if keyword.arg is None:

@@ -26,6 +26,8 @@ from codescan.analysis.values import (
 )
 
 _STATES = (WEAK, ESCAPED)
+BOOKKEEPING = "bookkeeping"
+"""The kind of an object that no code of the step can read."""
 
 
 class _Summaries:
@@ -117,7 +119,7 @@ def repeat(m: Machine, body: Thunk) -> None:
     raise OverBudget
 
 
-def written_outside(m: Machine, since: int, clock: int) -> list[Slot]:
+def _written_outside(m: Machine, since: int, clock: int) -> list[Slot]:
     """The slots of objects no younger than `clock` that the history shows written after `since`."""
     writes = m.history[since:]
     m.spend(len(writes) // 8)
@@ -126,7 +128,7 @@ def written_outside(m: Machine, since: int, clock: int) -> list[Slot]:
 
 def unsettle(m: Machine, since: int, clock: int) -> bool:
     """Let the writes after `since` happen at any time or never. Returns whether any could matter to another run."""
-    outside = written_outside(m, since, clock)
+    outside = _written_outside(m, since, clock)
     if outside:
         held: Changes = m.anywhere(since)
         for obj, key in outside:
@@ -138,7 +140,7 @@ def unsettle(m: Machine, since: int, clock: int) -> bool:
         for (obj, key), value in held.items():
             if obj.born > clock and obj not in born:
                 m.overwrite(obj, key, value)
-    return any(type(obj) is not Lazy and could_matter(obj, key) for obj, key in outside)
+    return any(type(obj) is not Lazy and obj.kind is not BOOKKEEPING and could_matter(obj, key) for obj, key in outside)
 
 
 def could_matter(obj: Obj, key: str) -> bool:
@@ -146,7 +148,7 @@ def could_matter(obj: Obj, key: str) -> bool:
     return key is ESCAPED or type(obj) not in (Box, Instance) or obj.slots.get(ESCAPED) is not True
 
 
-def _once_at_any_time(m: Machine, body: Thunk) -> bool:
+def once_at_any_time(m: Machine, body: Thunk) -> bool:
     since, clock = len(m.history), m.clock
     m.perhaps(body)
     return unsettle(m, since, clock)
@@ -154,5 +156,5 @@ def _once_at_any_time(m: Machine, body: Thunk) -> bool:
 
 def unpredictably(m: Machine, body: Thunk) -> None:
     """Run `body` any number of times, interleaved with whatever follows."""
-    if _once_at_any_time(m, body):
-        repeat(m, partial(_once_at_any_time, m, body))
+    if once_at_any_time(m, body):
+        repeat(m, partial(once_at_any_time, m, body))

@@ -13,11 +13,12 @@ from codescan.analysis.fixpoint import unpredictably, unsettle
 from codescan.analysis.lattice import join
 from codescan.analysis.machine import Machine
 from codescan.analysis.store import Changes
-from codescan.analysis.syntax import outer_names, receives
+from codescan.analysis.syntax import receives
 from codescan.analysis.values import (
     ABSENT,
     ALL_WEAK,
     ATOMS,
+    ESCAPED,
     ITEMS,
     Box,
     Function,
@@ -78,7 +79,7 @@ def reachable(m: Machine, value: Value, *, deep: bool = True) -> Changes:
             seen.add(value)
             for obj, key in _slots_read_through(m, value):
                 found[obj, key] = held = _current(obj, key)
-                if deep or type(value) is not Box:
+                if type(value) is not Box or (deep and value.slots.get(ESCAPED) is not True):
                     pending.append(held)
             if not isinstance(value.link, Scope):
                 pending.append(value.link)
@@ -95,12 +96,12 @@ def _slots_read_through(m: Machine, obj: Obj) -> Iterator[tuple[Obj, str]]:
         return
     yield from ((obj, key) for key in list(obj.slots))
     if type(obj) is Function:
-        names = outer_names(obj.node)
+        names = obj.origin.dialect.outer_names(m, obj.node)
         scope: Scope | None = obj.link
         while scope is not None:
             yield from ((scope, name) for name in (*names, scopes.STAR))
             scope = scope.link
-        yield from ((m.definitions, name) for name in names if name in m.definitions.slots)
+        yield from ((m.definitions, name) for name in names)
 
 
 def _produce(m: Machine, iterator: Lazy) -> Value:

@@ -21,6 +21,7 @@ from codescan.holes import has_holes
 
 if TYPE_CHECKING:
     from codescan.analysis.cpython import CPython
+    from codescan.analysis.deferred import Deferred
     from codescan.analysis.live import LiveReader
     from codescan.analysis.source import Unit
 
@@ -106,7 +107,7 @@ class Machine(Store):
         self.frames: list[Any] = []
         self.summaries: dict[Any, Obj] = {}
         self.escaping: set[Any] = set()
-        self.later: list[tuple[int, Value, Thunk, Any]] = []
+        self.deferred: Deferred | None = None
         self.at_end: list[Thunk] = []
         self.sources = 0
         self.read_from_disk: Callable[[str], tuple[str, ...]] | None = None
@@ -129,6 +130,8 @@ class Machine(Store):
 
     def run(self, body: Iterable[ast.AST], scope: Scope) -> None:
         for statement in body:
+            if self.deferred:
+                self.deferred.catch_up()
             self.node = statement
             self.handlers[type(statement)](self, statement, scope)
         self.spend(1)
@@ -273,8 +276,3 @@ class Machine(Store):
 
 def nothing() -> None:
     return None
-
-
-def dead_end() -> NoReturn:
-    """End a path whose every continuation has been dealt with."""
-    raise Leave(RAISE, ABSENT)

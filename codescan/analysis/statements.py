@@ -178,6 +178,8 @@ def until_left(m: Machine, one_round: Thunk) -> None:
 
 def run_module(m: Machine, tree: ast.Module, scope: Scope) -> None:
     for statement in tree.body:
+        if m.deferred:
+            m.deferred.catch_up()
         m.node = statement
         try:
             m.handlers[type(statement)](m, statement, scope)

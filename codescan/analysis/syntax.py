@@ -94,7 +94,9 @@ def mentioned_names(node: ast.AST) -> frozenset[str]:
 @per_node
 def outer_names(node: ast.AST) -> list[str]:
     """The names that a function or generator may read from outside."""
-    mentioned = {child.id for child in ast.walk(node) if isinstance(child, ast.Name)}
+    mentioned = {child.id for child in ast.walk(node) if isinstance(child, ast.Name) and type(child.ctx) is ast.Load}
+    updated = (child.target for child in ast.walk(node) if isinstance(child, ast.AugAssign))
+    mentioned.update(target.id for target in updated if isinstance(target, ast.Name))
     if isinstance(node, ast.GeneratorExp):
         return sorted(mentioned.difference(*(bound_names(clause.target) for clause in node.generators)))
     nested = (child for child in own_nodes(node) if isinstance(child, ast.comprehension))

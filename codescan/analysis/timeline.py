@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 
 from msgspec import Struct
 
-from codescan.analysis import disk, escape, scopes, statements, world
+from codescan.analysis import disk, scopes, statements, world
 from codescan.analysis.budget import QUICK, THOROUGH, Effort, OverBudget
 from codescan.analysis.context import LiveState, Outcome
 from codescan.analysis.cpython import CPython
@@ -117,8 +117,8 @@ class Timeline:
                 event.action(m)
             except Leave:
                 m.failed = True
-            if m.later:
-                escape.run_late_callers(m)
+            if m.deferred:
+                m.deferred.catch_up()
             for finish in m.at_end:
                 m.perhaps(finish)
             if m.files.slots:

@@ -311,3 +311,19 @@ def test_sees_what_laziness_and_sharing_could_hide(program, command):
 )
 def test_what_unknown_code_could_change_is_unresolved(program):
     assert any("<?" in command for command in commands(program))
+
+
+@pytest.mark.parametrize(("wait", "expected"), [("join()", {"a"}), ("join(1)", {"a", "b"}), ("is_alive()", {"a", "b"})])
+def test_a_thread_sees_what_changes_until_it_has_surely_ended(wait, expected):
+    start = "import threading\nc = 'a'\nt = threading.Thread(target=lambda: os.system(c))\nt.start()"
+    assert commands(f"{start}\nt.{wait}\nc = 'b'") == expected
+
+
+def test_a_thread_does_not_see_the_path_that_never_started_it():
+    start = "threading.Timer(1, lambda: os.system(c)).start()"
+    assert commands(f"import threading\nc = 'a'\nif tool():\n  {start}\nelse:\n  c = 'b'\n  raise OSError") == {"a"}
+
+
+def test_a_callback_in_a_long_loop_leaves_the_loop_exact():
+    program = "for n in range(80):\n  table.apply(lambda row: row[n])\n  os.system(f'a {n}')"
+    assert commands(program) == {f"a {n}" for n in range(80)}

@@ -3,46 +3,90 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from codescan.analysis import attributes, calls, containers, escape, expressions, functions, iteration
-from codescan.analysis.lattice import join
+from codescan.analysis import (
+    attributes,
+    calls,
+    containers,
+    deferred,
+    escape,
+    expressions,
+    functions,
+    iteration,
+    operators,
+)
+from codescan.analysis.deferred import FUTURE, RESULT, STARTED
 from codescan.analysis.library.ordering import mapped
 from codescan.analysis.library.registry import ALIASES, MODELS, model, returns
-from codescan.analysis.machine import Machine, Thunk
-from codescan.analysis.values import ABSENT, MAYBE, UNKNOWN, Bound, Class, Handle, Instance, Ref, Value, element
+from codescan.analysis.machine import Machine
+from codescan.analysis.values import (
+    ABSENT,
+    MAYBE,
+    UNKNOWN,
+    Bound,
+    Box,
+    Class,
+    Handle,
+    Instance,
+    Ref,
+    Value,
+    element,
+    present_options,
+)
 from codescan.effects import Cause
 
 _THREAD = "threading.Thread"
 _POOL = "pool"
+_PARTS = "<parts>"
 
 
-def _elsewhere(m: Machine, what: Value, body: Thunk) -> Value:
-    """The result of `body`, which runs `what` on another thread. Its failure is not the caller's."""
-    results: list[Value] = []
-    escape.concurrently(m, what, lambda: results.append(body()))
-    return m.handle("future", _result=join(m, results)) if results else m.handle("future")
+def _call(m: Machine, work: Value) -> Value:
+    function, args, keywords = work
+    shapes = iteration.items_of(m, args), m.each(keywords, lambda given: containers.pairs_of(m, given or ()))
+    return m.combine(shapes, lambda items, pairs: calls.call(m, function, items, functions.as_keywords(m, pairs)))
 
 
 def _submitted(m: Machine, function: Value, args: Value, keywords: Value) -> Value:
-    def call() -> Value:
-        shapes = iteration.items_of(m, args), () if keywords is None else containers.pairs_of(m, keywords)
-        return m.combine(shapes, lambda items, pairs: calls.call(m, function, items, functions.as_keywords(m, pairs)))
-
-    return _elsewhere(m, (function, args, keywords), call)
+    return deferred.start(m, _call, (function, args, keywords))
 
 
-@model("future", "result get __await__")
+def _outcome(m: Machine, future: Handle) -> Value:
+    return operators.either(m, present_options(future.slots.get(RESULT, ABSENT)))
+
+
+@model(FUTURE, "result get __await__")
 def _result(m: Machine, future: Handle, /, timeout: Value = None) -> Value:
+    deferred.wait_for(m, future)
+    for part in parts if type(parts := future.slots.get(_PARTS)) is tuple else ():
+        deferred.wait_for(m, part)
+    return _outcome(m, future)
+
+
+def _results(m: Machine, futures: Value) -> Box:
+    """A list of their results."""
+    if m.deferred:
+        m.deferred.catch_up()
     m.may_raise()
-    return m.each(future.slots.get("_result", ABSENT), lambda result: m.fail() if result is ABSENT else result)
+    results = m.box("list", ())
+
+    def add(future: Handle) -> None:
+        containers.append(m, results, _outcome(m, future) if RESULT in future.slots else m.unknown())
+        m.write(future, deferred.COPIED_TO, results)
+
+    iteration.walk(m, futures, lambda future: m.each(future, add))
+    return results
 
 
-@model("future", "add_done_callback")
+def _together(m: Machine, futures: Value) -> Handle:
+    return m.handle(FUTURE, **{RESULT: _results(m, futures), _PARTS: futures})
+
+
+@model(FUTURE, "add_done_callback")
 def _when_done(m: Machine, future: Handle, /, fn: Value) -> None:
     _submitted(m, fn, (future,), None)
 
 
-returns("future", "done cancel ready", MAYBE)
-returns("future", "wait exception", UNKNOWN)
+returns(FUTURE, "done cancel ready", MAYBE)
+returns(FUTURE, "wait exception", UNKNOWN)
 
 
 @model(_THREAD, "__init__", splits=False)
@@ -81,15 +125,22 @@ def _run(m: Machine, thread: Value, /) -> None:
     if type(thread) is not Instance:
         escape.escape(m, thread)
     elif (target := thread.slots.get("_target")) is not None:
-        _submitted(m, target, thread.slots.get("_args", ()), thread.slots.get("_kwargs"))
+        _call(m, (target, thread.slots.get("_args", ()), thread.slots.get("_kwargs")))
 
 
 @model(_THREAD, "start")
 def _start(m: Machine, thread: Value, /) -> None:
-    _submitted(m, attributes.get(m, thread, "run"), (), None)
+    future = _submitted(m, attributes.get(m, thread, "run"), (), None)
+    if type(thread) is Instance:
+        m.write(thread, STARTED, future)
 
 
-returns(_THREAD, "join cancel terminate kill close setDaemon", None)
+@model(_THREAD, "join")
+def _join(m: Machine, thread: Value, /, timeout: Value = None) -> None:
+    deferred.wait_for(m, thread.slots.get(STARTED) if type(thread) is Instance and timeout is None else None)
+
+
+returns(_THREAD, "cancel terminate kill close setDaemon", None)
 returns(_THREAD, "is_alive", MAYBE)
 _THREAD_CLASS = Class("class", {"<ancestors>": (Ref(_THREAD),)})
 ALIASES.update({"multiprocessing.Process": _THREAD, "multiprocessing.dummy.Process": _THREAD})
@@ -97,6 +148,7 @@ model("_thread", "start_new_thread")(
     lambda m, function, args, keywords=None, /: _submitted(m, function, args, keywords)
 )
 model("threading", "Lock RLock Semaphore Event")(lambda m, /, *args: m.handle("lock"))
+returns("lock", "acquire release wait set clear is_set locked", UNKNOWN)
 
 
 @model("concurrent.futures", "ThreadPoolExecutor ProcessPoolExecutor", splits=False)
@@ -148,15 +200,13 @@ def _mapping(rows_of: Callable[[Machine, Sequence[Value]], Value], is_async: boo
     def run(m: Machine, pool: Handle, function: Value, /, *iterables: Value, **settings: Value) -> Value:
         calls.call_unknown(m, (), settings)
         futures = mapped(m, rows_of(m, iterables), lambda row: _submitted(m, function, row, None))
-        results = m.box("list", mapped(m, futures, lambda future: m.each(future, partial(_result_or_unknown, m))))
+        if is_async:
+            return _together(m, futures)
+        results = _results(m, futures)
         results.slots[containers.TYPE] = "iterator"
-        return m.handle("future", _result=results) if is_async else results
+        return results
 
     return run
-
-
-def _result_or_unknown(m: Machine, future: Handle) -> Value:
-    return m.branch((partial(_result, m, future),) if "_result" in future.slots else (m.unknown,))
 
 
 def _zipped(m: Machine, iterables: Sequence[Value]) -> Value:
@@ -189,14 +239,12 @@ model("concurrent.futures", "wait")(lambda m, /, fs, *args, **settings: (m.box("
 
 
 def _task(m: Machine, awaitable: Value, /, **settings: Value) -> Value:
-    return _elsewhere(m, awaitable, partial(expressions.awaited, m, awaitable))
+    return deferred.start(m, expressions.awaited, awaitable)
 
 
 @model("asyncio", "gather", splits=False)
 def _gather(m: Machine, /, *awaitables: Value, return_exceptions: Value = False) -> Value:
-    tasks = mapped(m, awaitables, partial(_task, m))
-    results = mapped(m, tasks, lambda task: m.each(task, partial(_result_or_unknown, m)))
-    return m.handle("future", _result=m.box("list", results))
+    return _together(m, mapped(m, awaitables, partial(_task, m)))
 
 
 model("asyncio", "run")(lambda m, /, main, **settings: expressions.awaited(m, main))
@@ -212,13 +260,18 @@ model("loop", "call_soon call_soon_threadsafe")(lambda m, loop, function, /, *ar
 model("loop", "run_in_executor call_later call_at")(lambda m, loop, _, f, /, *args: _submitted(m, f, args, None))
 
 
+def _call_after_the_step(m: Machine, work: Value) -> None:
+    """The guard has gone by then, so what is not known now is never checked."""
+    before, node = set(m.effects), m.node
+    m.perhaps(partial(_call, m, work))
+    if any(not effect.resolved for key, effect in m.effects.items() if key not in before):
+        m.node = node
+        m.unresolved(Cause.ESCAPE, "leaves something that is not known to happen after the step")
+
+
 @model("atexit", "register", splits=False)
 def _at_exit(m: Machine, function: Value, /, *args: Value, **keywords: Value) -> Value:
-    """It runs after the guard has gone, so what is not known now is never checked."""
-    before = set(m.effects)
-    _submit(m, None, function, *args, **keywords)
-    if any(not effect.resolved for key, effect in m.effects.items() if key not in before):
-        m.unresolved(Cause.ESCAPE, "leaves something that is not known to happen after the step")
+    deferred.start(m, _call_after_the_step, (Bound(function, args, tuple(keywords.items())), (), None), repeats=True)
     return function
 
 

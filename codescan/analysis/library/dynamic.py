@@ -4,13 +4,25 @@ import pickletools
 from collections.abc import Callable
 from functools import partial
 
-from codescan.analysis import attributes, calls, conditions, disk, escape, modules, namespaces, scopes, text, world
+from codescan.analysis import (
+    attributes,
+    calls,
+    conditions,
+    deferred,
+    disk,
+    escape,
+    modules,
+    namespaces,
+    scopes,
+    text,
+    world,
+)
 from codescan.analysis.concrete import NotKnown, known
 from codescan.analysis.library import files
 from codescan.analysis.library.registry import ALIASES, CONSTANTS, model, sink
 from codescan.analysis.machine import Machine
 from codescan.analysis.partial_text import is_known_text
-from codescan.analysis.values import ABSENT, UNKNOWN, Box, Handle, Ref, Scope, Value, opaque
+from codescan.analysis.values import ABSENT, UNKNOWN, Box, Handle, Ref, Scope, Value, opaque, options
 from codescan.effects import Cause
 from codescan.holes import ANY
 
@@ -90,13 +102,15 @@ def _time(
 ) -> Value:
     variables = m.box("dict", ()) if globals is None else globals
 
-    def once(part: Value) -> None:
-        is_text = type(part) is str or part is UNKNOWN
-        calls.call(m, Ref("builtins.exec") if is_text else part, [part, variables] if is_text else [], {})
-
-    once(setup)
-    escape.concurrently(m, stmt, partial(once, stmt))
+    _run_timed(m, (setup, variables))
+    deferred.start(m, _run_timed, (stmt, variables), repeats=True)
     return m.unknown()
+
+
+def _run_timed(m: Machine, work: Value) -> None:
+    part, variables = work
+    is_text = any(type(option) is str or option is UNKNOWN for option in options(part))
+    calls.call(m, Ref("builtins.exec") if is_text else part, [part, variables] if is_text else [], {})
 
 
 @sink("cProfile", "run runctx")

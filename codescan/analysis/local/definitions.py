@@ -3,12 +3,13 @@
 import ast
 import copy
 from collections.abc import Sequence
+from typing import Any
 
 from codescan.analysis import functions, scopes
 from codescan.analysis.lattice import join
 from codescan.analysis.local import variables
 from codescan.analysis.machine import RETURN, Machine
-from codescan.analysis.syntax import jumps, outer_names, per_node
+from codescan.analysis.syntax import bound_names, jumps, outer_names, per_node
 from codescan.analysis.values import (
     ABSENT,
     DELETED,
@@ -24,6 +25,7 @@ from codescan.analysis.values import (
 from codescan.holes import ANY
 
 _RESULT = "<result>"
+_LEFT_OUT = "argument "
 
 
 def _is_plain(m: Machine, node: ast.FunctionDef) -> bool:
@@ -101,11 +103,44 @@ def _run_body(m: Machine, node: ast.FunctionDef, scope: Scope) -> Value:
     return scope.slots[_RESULT]
 
 
+def copied_names(m: Machine, node: ast.AST) -> list[str]:
+    """A call starts with a copy of the variables around it, so even a local or a parameter may come from there."""
+    if isinstance(node, ast.GeneratorExp):
+        return outer_names(node)
+    return [*_read_before_bound(node), *(name for name in _parameters(node) if _LEFT_OUT + name in m.noted)]
+
+
+def _parameters(node: Any) -> list[str]:
+    return [parameter.arg for parameter in node.args.args]
+
+
+@per_node
+def _read_before_bound(node: ast.FunctionDef | ast.Lambda) -> list[str]:
+    found: set[str] = set()
+
+    def visit(part: ast.AST, bound: frozenset[str]) -> frozenset[str]:
+        if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load):
+            found.update({part.id} - bound)
+        elif isinstance(part, ast.AugAssign):
+            found.update(bound_names(part.target) - bound)
+        for field, child in ast.iter_fields(part):
+            inner = bound | bound_names(part.target) if isinstance(part, ast.For) and field == "body" else bound
+            for item in child if isinstance(child, list) else (child,):
+                if isinstance(item, ast.AST):
+                    inner = visit(item, inner)
+        if isinstance(part, ast.Assign) and isinstance(target := part.targets[0], ast.Name):
+            return bound | {target.id}
+        return bound
+
+    visit(node, frozenset(_parameters(node)))
+    return sorted(found)
+
+
 def _bind(m: Machine, function: Function, scope: Scope, args: Sequence[Value], keywords: Keywords) -> None:
     node, bound = function.node, scope.slots
     spec = node.args
     is_lambda = isinstance(node, ast.Lambda)
-    names = [parameter.arg for parameter in spec.args]
+    names = _parameters(node)
     defaults = [] if is_lambda else [m.eval(default, function.link) for default in spec.defaults]
     shared = leading(args)
     m.diverged |= not shared == len(args) <= len(names) or not keywords.keys() <= {*names[shared:]}
@@ -120,6 +155,7 @@ def _bind(m: Machine, function: Function, scope: Scope, args: Sequence[Value], k
     for name in names[shared:]:
         if name not in keywords:
             found: list[Value] = []
+            m.noted.add(_LEFT_OUT + name)
             if variables.read(m, scope, name, found) is not None:  # A variable of the same name beats the default.
                 found.append(fallbacks.get(name, DELETED))
             m.diverged |= len(found) > 1 or found[0] is not fallbacks.get(name, ABSENT)

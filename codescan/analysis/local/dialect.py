@@ -57,6 +57,9 @@ class Local(CPython):
     def invoke(self, m: Machine, function: Function, args: Sequence[Value], keywords: Keywords) -> Value:
         return definitions.invoke(m, function, args, keywords)
 
+    def outer_names(self, m: Machine, node: ast.AST) -> Sequence[str]:
+        return definitions.copied_names(m, node)
+
     def comprehension_scope(self, m: Machine, scope: Scope, node: ast.AST) -> Scope:
         return scope
 

@@ -1,0 +1,220 @@
+"""Code that was handed to a thread, a task or a library, and so may run at any later point of the step.
+
+It is run when it is handed over, and again before the next statement or call whenever something that it can read has
+changed. So its effects, what it writes and what it returns all cover every moment at which it could really run.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from codescan.analysis import escape, lazy
+from codescan.analysis.fixpoint import BOOKKEEPING, could_matter, once_at_any_time, unpredictably
+from codescan.analysis.lattice import covers, join, merge_shapes
+from codescan.analysis.machine import Machine, Thunk
+from codescan.analysis.store import BORN
+from codescan.analysis.values import (
+    ABSENT,
+    ALL_WEAK,
+    ESCAPED,
+    ITEMS,
+    NUMBER,
+    WEAK,
+    Box,
+    Function,
+    Handle,
+    Obj,
+    OneOf,
+    Scope,
+    Value,
+    options,
+    present_options,
+)
+
+FUTURE = "future"
+RESULT = "_result"
+COPIED_TO = "<copied to>"
+"""A list that was filled with the result as it then stood."""
+STARTED = "<started>"
+"""On a thread: its future."""
+_WORK = "<work>"
+_REPEATS = "<repeats>"
+_DONE = "<done>"
+_MAX_SHARERS = 4
+_MAX_COMPARED = 8
+
+Runner = Callable[[Machine, Value], Value]
+"""Does the work that a value describes. It holds no values itself, where a loop could not summarise them."""
+
+
+def start(m: Machine, runner: Runner, work: Value, *, repeats: bool = False) -> Handle:
+    """A future for `runner(m, work)`, which is done once or any number of times. If it fails, the caller does not."""
+    if m.deferred is None:
+        m.deferred = Deferred(m)
+    return m.deferred.start(runner, work, repeats)
+
+
+def wait_for(m: Machine, future: Value) -> None:
+    """What changes from here on comes too late for it."""
+    if m.deferred:
+        m.deferred.catch_up()
+    m.may_raise()
+    if type(future) is Handle:
+        m.write(future, _DONE, True)
+
+
+def _watch_key(obj: Obj, key: str) -> Hashable:
+    """An attribute that is added later is as readable as the others, but a new variable is not."""
+    return (obj, key) if type(obj) is Scope else obj
+
+
+def _differ(m: Machine, old: Value, new: Value) -> bool:
+    """Narrowing counts too, since that is how a path that did catch up is undone."""
+    return not (covers(m, old, new) and covers(m, new, old))
+
+
+def _once(m: Machine, body: Thunk) -> None:
+    """What it adds to is merged into one shape, or each worker would double the alternatives."""
+    mark = len(m.trail)
+    if once_at_any_time(m, body):
+        for (obj, key), value in m.changes(mark).items():
+            held = options(value)
+            if key is ITEMS and type(obj) is Box and len(held) > 1:
+                m.overwrite(obj, key, merge_shapes(m, held))
+            elif len(held) > 2 and all(type(option) is int for option in held):
+                m.overwrite(obj, key, NUMBER)
+
+
+def _is_same_work(m: Machine, earlier: Value, work: Value) -> bool:
+    """A lambda in a loop is a new function in each round, but mostly one that does the same."""
+    if type(earlier) is not Function or type(work) is not Function:
+        return covers(m, earlier, work)
+    return earlier.node is work.node and earlier.link is work.link and not earlier.slots and not work.slots
+
+
+class Deferred:
+    def __init__(self, m: Machine) -> None:
+        self._m = m
+        self._pending = Obj(BOOKKEEPING, {})
+        """The futures by place. They are in the store, so that one exists only on the paths that started it."""
+        self._reads: dict[Handle, set[Hashable]] = {}
+        self._last_run: dict[Handle, int] = {}
+        self._watched: set[Hashable] = {m.process}
+        self._cursor = len(m.history)
+        self._newest = 0
+        self._oldest = 0
+        """While deferred code runs, only what it defers in turn catches up."""
+
+    def start(self, runner: Runner, work: Value, repeats: bool) -> Handle:
+        m = self._m
+        node = m.anchor or m.node
+        place = str(id(node))
+        earlier: list[Handle] = present_options(self._pending.slots.get(place, ABSENT))
+        for future in earlier[-_MAX_COMPARED:] if repeats else ():
+            if future.origin is runner and _is_same_work(m, future.slots[_WORK], work):
+                return future
+        future = m.adopt(Handle(FUTURE, {_WORK: work, _REPEATS: repeats}, node, None, runner))
+        results: list[Value] = []
+        with self._running():
+            (unpredictably if repeats else _once)(m, lambda: results.append(runner(m, work)))
+        if results:
+            m.write(future, RESULT, join(m, results))
+        if escape.holds_state(m, work):
+            held = (*present_options(self._pending.slots.get(place, ABSENT)), future)
+            m.overwrite(self._pending, place, OneOf(held) if len(held) > 1 else future)
+            self._newest = max(self._newest, future.born)
+            self._note_run(future)
+        return future
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        m = self._m
+        saved = self._cursor, self._oldest, m.node, m.anchor, m.scope
+        self._cursor, self._oldest = len(m.history), m.clock
+        try:
+            yield
+        finally:
+            self._cursor, self._oldest, m.node, m.anchor, m.scope = saved
+
+    def _note_run(self, future: Handle) -> None:
+        m = self._m
+        reads = self._reads.setdefault(future, {m.process})
+        reads.update(_watch_key(*slot) for slot in lazy.reachable(m, future.slots[_WORK]))
+        self._watched |= reads
+        self._last_run[future] = len(m.history)
+
+    def catch_up(self) -> None:
+        m = self._m
+        if self._newest <= self._oldest or self._cursor == len(m.history):
+            return
+        stale = self._stale(_MAX_SHARERS)
+        for future in stale:
+            self._run_again([future], future.slots[_REPEATS] or ALL_WEAK in future.slots)
+        if stale and self._stale(0):  # They feed each other.
+            self._run_again(self._futures(), repeats=True)
+            self._cursor = len(m.history)
+
+    def _futures(self) -> list[Handle]:
+        held = (future for _, place in self._pending.members() for future in present_options(place))
+        return [future for future in held if future.born > self._oldest and future.slots.get(_DONE) is not True]
+
+    def _changes(self) -> dict[Hashable, int]:
+        """What is watched and has changed since the last look, with the place in the history where it last did."""
+        m = self._m
+        changes: dict[Hashable, int] = {}
+        since, self._cursor = self._cursor, len(m.history)
+        for index, write in enumerate(m.history[since:], since):
+            if write is None or write[1] in (BORN, STARTED, _DONE):
+                continue
+            obj, key, old, new = write
+            watched = _watch_key(obj, key)
+            if obj is self._pending:
+                if not key.startswith(WEAK) and not self._reads.keys() >= {*present_options(new)}:
+                    changes[obj] = index
+            elif watched in self._watched and could_matter(obj, key) and _differ(m, old, new):
+                changes[watched] = index
+        return changes
+
+    def _stale(self, max_sharers: int) -> list[Handle]:
+        changes = self._changes()
+        if not changes:
+            return []
+        stale = []
+        sharers: Counter[Hashable] = Counter()
+        futures = self._futures()
+        self._m.spend(len(futures) // 4)
+        for future in futures:
+            if future not in self._reads:  # The summary of those that a loop made has never run.
+                stale.append(future)
+            elif missed := [
+                k for k, at in changes.items() if at >= self._last_run[future] and k in self._reads[future]
+            ]:
+                stale.append(future)
+                sharers.update(missed)
+        # Otherwise each worker that adds to a common list would have all the earlier ones run again.
+        crowded = [key for key, count in sharers.items() if count > max_sharers and type(key) is Box]
+        escape.escape(self._m, tuple(box for box in crowded if WEAK in box.slots))
+        return list(dict.fromkeys((*stale, *self._stale(len(futures))))) if crowded else stale
+
+    def _run_again(self, futures: list[Handle], repeats: bool) -> None:
+        m = self._m
+
+        def run_each() -> None:
+            for future in futures:
+                with self._running():
+                    m.node, m.anchor = future.node, m.anchor and future.node
+                    m.perhaps(partial(_complete, m, future))
+
+        (unpredictably if repeats else _once)(m, run_each)
+        for future in futures:
+            self._note_run(future)
+
+
+def _complete(m: Machine, future: Handle) -> None:
+    result = m.each(future.slots[_WORK], partial(future.origin, m))
+    earlier = future.slots.get(RESULT, ABSENT)
+    if not covers(m, earlier, result):
+        m.write(future, RESULT, join(m, (earlier, result)))
+        if future.slots.keys() & {COPIED_TO, ESCAPED}:
+            escape.escape(m, (future.slots.get(COPIED_TO), result))
