@@ -23,6 +23,7 @@ from codescan.analysis.library import (  # noqa: F401
     kernel,
     objects,
     pure,
+    queues,
     regex,
     strings,
 )

@@ -1,9 +1,10 @@
 """Reading and writing `value.name`."""
 
 import ast
+import string
 from functools import partial
 
-from codescan.analysis import calls, class_kinds, classes, containers, escape, modules, namespaces
+from codescan.analysis import class_kinds, classes, escape, exceptions, hooks, modules, namespaces
 from codescan.analysis.concrete import BOX_TYPES, NATIVE_TYPES, lift
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import MODELS
@@ -12,8 +13,10 @@ from codescan.analysis.partial_text import could_be, has_holes, is_known_text
 from codescan.analysis.values import (
     ABSENT,
     ATOMS,
+    CAUGHT,
     ESCAPED,
     MEMBER,
+    TYPE,
     UNKNOWN,
     Bound,
     Box,
@@ -78,6 +81,8 @@ def get(m: Machine, value: Value, name: str, default: Value = ABSENT) -> Value:
     if kind is Handle and value.kind == "super":
         return class_kinds.super_attribute(m, value, name)
     if kind is Unknown:
+        if value is CAUGHT and name == "obj":  # An AttributeError holds the object, which may be a module.
+            return INSIDES
         return m.unknown(value if value.cause else UNKNOWN)
     if kind is Instance or kind is Class:
         return classes.get(m, value, name, default)
@@ -98,6 +103,8 @@ def _special(m: Machine, value: Value, name: str) -> Value:
     kind = type(value)
     if name == "__class__":
         return classes.type_of(m, value)
+    if name == "__context__":
+        return exceptions.current(m)
     if name == "__dict__":
         return namespaces.of(m, value)
     if name == "__call__" and kind in (Function, Bound, Ref, Class):
@@ -141,7 +148,7 @@ def _unmodelled(m: Machine, value: Value, name: str, default: Value) -> Value:
     is_plain = (kind is tuple and is_exact(value)) or (kind in ATOMS and not (kind is str and has_holes(value)))
     if is_plain and not hasattr(value, name):
         return m.fail() if default is ABSENT else default
-    if kind is Box and containers.TYPE not in value.slots and not hasattr(BOX_TYPES[value.kind], name):
+    if kind is Box and TYPE not in value.slots and not hasattr(BOX_TYPES[value.kind], name):
         return m.fail() if default is ABSENT else default
     if kind is Bound and name in ("func", "args"):
         return value.function if name == "func" else value.args
@@ -172,32 +179,36 @@ def get_by_name(m: Machine, value: Value, name: Value, default: Value = ABSENT) 
     return MEMBER
 
 
-def assign(m: Machine, target: Value, name: str, value: Value) -> None:
-    """With `value` ABSENT, delete."""
+def assign(m: Machine, target: Value, name: str, value: Value, hooked: bool = True) -> None:
+    """With `value` ABSENT, delete. Without `hooked`, an instance's own `__setattr__` is passed over."""
     kind = type(target)
     if kind is OneOf:
-        m.each(target, lambda option: assign(m, option, name, value))
+        m.each(target, lambda option: assign(m, option, name, value, hooked))
     elif name in INTERNALS or name in ("__class__", "__dict__"):
         m.unresolved(Cause.INTROSPECTION, f"sets `{name}`")
         escape.escape(m, (target, value))
     elif kind is Ref:
         modules.patch(m, target, name, value)
-    elif kind is Instance and (setter := classes.setter(m, target, name)) is not None:
-        calls.call(m, setter, [] if value is ABSENT else [value], {})
-    elif kind is Class and (name in class_kinds.COMPARISONS or class_kinds.acts_unseen(name, value)):
+    elif kind is Instance:
+        hooks.assign(m, target, name, value, hooked)
+    elif kind is Class and (
+        name in class_kinds.COMPARISONS or class_kinds.acts_unseen(name, value) or hooks.is_hook(name, value)
+    ):
         put(m, target, name, value)
         m.write(target, classes.OPEN, True)
         escape.escape(m, target)
-    elif kind in (Instance, Class, Function):
+    elif kind in (Class, Function):
         put(m, target, name, value)
+    elif kind is Native and type(target.value) is string.Template:
+        m.unresolved(Cause.ESCAPE, "changes a template after it is made")
     else:
         escape.escape(m, (target, value))
         m.may_raise()
 
 
-def assign_by_name(m: Machine, target: Value, name: Value, value: Value) -> None:
+def assign_by_name(m: Machine, target: Value, name: Value, value: Value, hooked: bool = True) -> None:
     if is_known_text(name):
-        assign(m, target, name, value)
+        assign(m, target, name, value, hooked)
     else:
         escape.escape(m, (target, value))
         m.may_raise()

@@ -31,7 +31,7 @@ from codescan.holes import ANY
 
 _VARARGS, _VARKEYWORDS = 0x04, 0x08
 # These read the lists and dicts that they are given, and change none of them.
-_READERS = ("numpy.", "pandas.", "matplotlib.", "scipy.", "sympy.", "sklearn.", "statistics.", "collections.")
+_READERS = ("numpy.", "pandas.", "matplotlib.", "scipy.", "sympy.", "sklearn.", "statistics.", "collections.Counter")
 
 
 def call(m: Machine, function: Value, args: Sequence[Value], keywords: Keywords) -> Value:
@@ -53,6 +53,8 @@ def call(m: Machine, function: Value, args: Sequence[Value], keywords: Keywords)
         return classes.instantiate(m, function, args, keywords)
     if kind is OneOf:
         return m.each(function, lambda option: call(m, option, args, keywords))
+    if kind is Instance and (method := classes.special(m, function, "__call__")) is not None:
+        return call(m, method, args, keywords)
     if kind is Instance or kind is Handle:
         return call(m, attributes.get(m, function, "__call__"), args, keywords)
     if kind is Unknown:
@@ -81,7 +83,7 @@ def _call_library(m: Machine, ref: Ref, args: Sequence[Value], keywords: Keyword
     meanings = modules.meanings(m, ref)
     if meanings:
         return call(m, join(m, meanings), args, keywords)
-    if not ref.name.startswith(_READERS) or ref.name.endswith("shuffle"):
+    if not ref.name.startswith(_READERS) or ref.name.endswith(("shuffle", "update", "subtract")):
         return call_unknown(m, args, keywords)
     for value in (*args, *keywords.values()):
         escape.read_by_library(m, value)

@@ -1,4 +1,4 @@
-"""Making classes: the `class` statement, inheritance, and the kinds whose members are generated."""
+"""Making classes: the `class` statement, inheritance and `super`."""
 
 import ast
 import builtins
@@ -7,20 +7,18 @@ from collections.abc import Sequence
 from functools import partial
 
 from codescan.analysis import (
-    attributes,
     calls,
     classes,
-    conditions,
     containers,
+    enums,
     escape,
     expressions,
     functions,
+    hooks,
     iteration,
-    operators,
+    records,
     scopes,
-    text,
 )
-from codescan.analysis.concrete import NotKnown, the_known
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import MODELS, model
 from codescan.analysis.machine import Machine
@@ -29,7 +27,6 @@ from codescan.analysis.values import (
     ABSENT,
     ATOMS,
     UNKNOWN,
-    Bound,
     Class,
     Function,
     Handle,
@@ -39,20 +36,14 @@ from codescan.analysis.values import (
     Ref,
     Scope,
     Value,
-    all_items,
     element,
-    is_exact,
-    leading,
     options,
-    present_options,
 )
 from codescan.holes import ANY
 
 CLASS = "<class>"
 FIELDS = "<fields>"
 """The annotated names of a class, in order."""
-MEMBERS = "<members>"
-_GENERATED = "<generated fields>"
 EXCEPTION = Ref("exception")
 EXCEPTIONS = frozenset(
     name for name, value in vars(builtins).items() if isinstance(value, type) and issubclass(value, BaseException)
@@ -62,17 +53,16 @@ _NO_BEHAVIOUR = frozenset({"builtins.object", "abc.ABC", "typing.Generic", "typi
 _ENUMS = frozenset({"enum.Enum", "enum.StrEnum", "enum.IntEnum"})
 _MIXINS = frozenset({"builtins.str", "builtins.int", "enum.StrEnum", "enum.IntEnum"})
 DATA_TYPES = frozenset(Ref(f"builtins.{name}") for name in ("str", "int", "list", "tuple", "dict"))
-_NAMED_TUPLE = Ref("typing.NamedTuple")
+NAMED_TUPLE = Ref("typing.NamedTuple")
 _TYPED_DICT = Ref("typing.TypedDict")
 # Python calls these where the interpreter does not look for them.
 _UNSEEN_HOOKS = frozenset(
-    """__new__ __getattribute__ __setattr__ __delattr__ __del__ __get__ __set__ __delete__ __set_name__ __missing__
-    __index__ __int__ __float__ __init_subclass__ __class_getitem__ __await__
-    __mro_entries__ __instancecheck__ __subclasscheck__ __length_hint__ __dir__ __buffer__ _missing_""".split()
+    """__getattribute__ __delattr__ __del__ __delete__ __missing__ __index__ __int__ __float__ __await__
+    __mro_entries__ __instancecheck__ __subclasscheck__ __length_hint__ __dir__ __buffer__ _missing_
+    _generate_next_value_""".split()
 )
 COMPARISONS = ("__hash__", "__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__")
 """Sets, dicts and sorting call these unseen too, but that says nothing of the instance's other methods."""
-_CLASS_HOOKS = ("__init_subclass__", "__class_getitem__")
 
 
 @per_node
@@ -129,7 +119,7 @@ def _linearise(bases: Sequence[Value]) -> tuple[Value, ...]:
 
 
 def acts_unseen(name: str, value: Value) -> bool:
-    """Whether a class attribute is a hook or a descriptor, which Python calls where the interpreter does not."""
+    """Whether Python could run code for a class attribute where the interpreter does not."""
     return name in _UNSEEN_HOOKS or any(type(o) is Instance and classes.is_open(o) for o in options(value))
 
 
@@ -137,7 +127,7 @@ def shell(bases: Sequence[Value], attributes: dict[str, Value], node: object = N
     """A class with its ancestry, before anything that making it would run."""
     ancestors = [_as_ancestor(base) for base in bases if not (type(base) is Ref and base.name in _NO_BEHAVIOUR)]
     names = {base.name for base in ancestors if type(base) is Ref}
-    understood = _ENUMS | _MIXINS if names & _ENUMS else {_NAMED_TUPLE.name, _TYPED_DICT.name}
+    understood = _ENUMS | _MIXINS if names & _ENUMS else {NAMED_TUPLE.name, _TYPED_DICT.name}
     slots = {name: value for name, value in attributes.items() if type(value) is not Marker}
     lineage = _linearise(ancestors)
     owners = [slots, *(base.slots for base in lineage if type(base) is Class)]
@@ -146,7 +136,10 @@ def shell(bases: Sequence[Value], attributes: dict[str, Value], node: object = N
     elif not names & _ENUMS:  # With special methods of its own, it no longer is just its built-in value.
         names |= {base.name for base in lineage if base in DATA_TYPES}
     unknown_base = UNKNOWN in ancestors or any(f"{name}.__init__" not in MODELS for name in names - understood)
-    if unknown_base or any(acts_unseen(name, value) for name, value in slots.items()):
+    # A library's base class makes and changes instances in ways of its own, which would bypass the hooks.
+    has_library_base = any(type(base) is not Class for base in lineage)
+    is_hooked = has_library_base and any(hooks.is_hook(*member) for owner in owners for member in owner.items())
+    if unknown_base or is_hooked or any(acts_unseen(name, value) for name, value in slots.items()):
         slots[classes.OPEN] = True
     return Class("class", slots | {classes.ANCESTORS: lineage}, node)
 
@@ -157,6 +150,7 @@ def create(m: Machine, bases: Sequence[Value], attributes: dict[str, Value], key
     cls = m.adopt(shell([element(base) for base in bases], attributes, m.node))
     family = classes.lineage(cls)
     escape.escape(m, tuple(base for base in bases if type(base) is not Class and classes.OPEN in cls.slots))
+    hooks.announce(m, cls, {name: value for name, value in keywords.items() if name != "metaclass"})
     metaclass = keywords.get("metaclass")
     if metaclass is not None and metaclass != Ref("abc.ABCMeta"):
         m.write(cls, classes.OPEN, True)
@@ -164,13 +158,10 @@ def create(m: Machine, bases: Sequence[Value], attributes: dict[str, Value], key
         return join(m, (cls, UNKNOWN))
     if any(map(_may_use_subclasses, bases)):
         escape.escape(m, cls)
-    hooks = [hook for name in _CLASS_HOOKS for hook in classes.inherited(family, name) if hook is not ABSENT]
-    if hooks:
-        calls.call_unknown(m, (cls, *hooks), keywords)
-    if _NAMED_TUPLE in family and _GENERATED not in cls.slots:
-        cls.slots[_GENERATED] = cls.slots.get(FIELDS, ())
+    if NAMED_TUPLE in family:
+        cls.slots.setdefault(records.GENERATED, cls.slots.get(FIELDS, ()))
     if any(type(base) is Ref and base.name in _ENUMS for base in family):
-        _make_members(m, cls, any(type(base) is Ref and base.name in _MIXINS for base in family))
+        enums.make_members(m, cls, any(type(base) is Ref and base.name in _MIXINS for base in family))
     return cls
 
 
@@ -182,150 +173,23 @@ def _may_use_subclasses(base: Value) -> bool:
     return root == "unittest" or (root not in sys.stdlib_module_names and base != EXCEPTION)
 
 
-def _make_members(m: Machine, cls: Class, is_also_data: bool) -> None:
-    members: list[Instance] = []
-    for name, value in cls.members():
-        if not name.startswith("_") and type(value) not in (Function, Handle):
-            # A second name for the same value is only an alias.
-            twins = [(member, conditions.equal(m, member.slots["value"], value)) for member in members]
-            if alias := next((member for member, is_same in twins if is_same), None):
-                cls.slots[name] = alias
-                continue
-            name_read = join(m, [name, *(member.slots["name"] for member, is_same in twins if is_same is None)])
-            m.spend(len(twins))
-            slots = {"name": name_read, "value": value, classes.MEMBER: True}
-            members.append(
-                m.adopt(Instance("instance", slots | ({classes.DATA: value} if is_also_data else {}), m.node, cls))
-            )
-            cls.slots[name] = members[-1]
-    cls.slots[MEMBERS] = tuple(members)
-    if "__init__" in cls.slots or classes.OPEN in cls.slots:
-        escape.escape(m, (cls, *members))
-
-
-def member_text(m: Machine, member: Instance) -> Value:
-    named = text.concat(m, (getattr(member.link.node, "name", ANY), ".", text.to_text(m, member.slots["name"])))
-    if classes.DATA not in member.slots:
-        return named
-    # How an enum that mixes in str is formatted has changed between Python versions.
-    value = text.to_text(m, member.slots[classes.DATA])
-    return value if Ref("enum.StrEnum") in classes.lineage(member.link) else join(m, (named, value))
-
-
 def made_specially(m: Machine, cls: Class, args: Sequence[Value], keywords: Keywords) -> Value:
     """The result of calling an enum, a named tuple, a TypedDict or a plain subclass of a built-in type, or ABSENT."""
     family = classes.lineage(cls)
     if _TYPED_DICT in family:
         return calls.call(m, Ref("builtins.dict"), args, keywords)
-    if MEMBERS in cls.slots and args:
-        members = [element(member) for member in all_items(cls.slots[MEMBERS])]
-        wanted = element(args[0])
-        possible = [
-            o for x in members for o in options(x) if conditions.equal(m, o.slots["value"], wanted) is not False
-        ]
-        return operators.either(m, possible)
-    if _NAMED_TUPLE in family and not classes.is_open(cls):
-        instance = m.adopt(Instance("instance", {}, m.node, cls))
-        instance.slots[classes.DATA] = _set_fields(m, instance, *args, **keywords)
-        return instance
+    if enums.MEMBERS in cls.slots and args:
+        return enums.member_with(m, cls, element(args[0]))
+    if NAMED_TUPLE in family and not classes.is_open(cls):
+        return records.named_tuple(m, cls, args, keywords)
     data_type = next((base for base in family if base in DATA_TYPES), None)
     if data_type is not None and not classes.is_open(cls):
         return m.adopt(Instance("instance", {classes.DATA: calls.call(m, data_type, args, keywords)}, m.node, cls))
     return ABSENT
 
 
-@model("dataclasses", "<init>", splits=False)
-def _initialise(m: Machine, instance: Value, /, *args: Value, **keywords: Value) -> None:
-    def initialise(instance: Value) -> None:
-        if type(instance) is not Instance:
-            calls.call_unknown(m, (instance, *args), keywords)
-            return
-        _set_fields(m, instance, *args, **keywords)
-        if (hook := classes.special(m, instance, "__post_init__")) is not None:
-            calls.call(m, hook, [], {})
-
-    m.each(instance, initialise)
-
-
-def field_names(cls: Class) -> tuple[str, ...]:
-    family = [ancestor for ancestor in reversed(classes.lineage(cls)) if type(ancestor) is Class]
-    shapes = [shape for ancestor in family for shape in options(ancestor.slots.get(_GENERATED, ()))]
-    return tuple(dict.fromkeys(name for shape in shapes if shape is not ABSENT for name in shape))
-
-
-def _set_fields(m: Machine, instance: Instance, /, *args: Value, **keywords: Value) -> tuple[Value, ...]:
-    family = [cls for cls in classes.lineage(instance.link) if type(cls) is Class]
-    pending = list(args[: leading(args)])[::-1]
-    uncounted = [element(item) for item in args[leading(args) :]] + ([keywords[ANY]] if ANY in keywords else [])
-    values = []
-    for name in field_names(instance.link):
-        default = join(m, classes.inherited(family, name))
-        is_field = type(default) is Handle and default.kind == "field"
-        if pending and not (is_field and default.slots["_by_name"]):
-            value = pending.pop()
-        elif name in keywords:
-            value = keywords[name]
-        else:
-            made = calls.call(m, default.slots["_make"], [], {}) if is_field else default
-            value = operators.either(m, [*uncounted, *present_options(made)])
-        attributes.put(m, instance, name, value)
-        values.append(value)
-    return tuple(values)
-
-
-@model("dataclasses", "dataclass")
-def _dataclass(m: Machine, cls: Value = None, /, **settings: Value) -> Value:
-    if cls is None:
-        return Bound(Ref("dataclasses.dataclass"), (), tuple(settings.items()))
-    if type(cls) is not Class or "InitVar" in m.unit.text or "KW_ONLY" in m.unit.text:
-        if type(cls) is Class:
-            m.write(cls, classes.OPEN, True)
-        calls.call_unknown(m, (cls,), {})
-        return cls
-    m.write(cls, _GENERATED, cls.slots.get(FIELDS, ()))
-    if "__init__" not in cls.slots and settings.get("init", True) is True:
-        m.write(cls, "__init__", m.handle("method", _function=Ref("dataclasses.<init>")))
-    return cls
-
-
-@model("dataclasses", "field")
-def _field(
-    m: Machine, /, *, default: Value = ABSENT, default_factory: Value = None, init: Value = True, **settings: Value
-) -> Value:
-    make = default_factory or Bound(Ref("copy.<same>"), (UNKNOWN if default is ABSENT else default,))
-    return m.handle("field", _make=make, _by_name=init is not True or "kw_only" in settings)
-
-
-@model("dataclasses", "replace")
-@model("typing.NamedTuple", "_replace")
-def _replace(m: Machine, original: Value, /, **changes: Value) -> Value:
-    if type(original) is not Instance or original.link is None:
-        return calls.call_unknown(m, (original,), changes)
-    return calls.call(m, original.link, [], dict(original.members()) | changes)
-
-
-@model("dataclasses", "asdict")
-@model("typing.NamedTuple", "_asdict")
-def _as_dict(m: Machine, original: Value, /) -> Value:
-    values = (
-        [option for _, value in original.members() for option in options(value)] if type(original) is Instance else []
-    )
-    if type(original) is not Instance or any(type(value) not in (str, int, bool) for value in values):
-        return calls.call_unknown(m, (original,), {})
-    return m.box("dict", tuple(original.members()))
-
-
-@model("collections", "namedtuple")
-def _named_tuple(m: Machine, /, typename: Value, field_names: Value, *, defaults: Value = None) -> Value:
-    try:
-        real = the_known(m, field_names)
-        names = tuple(real.replace(",", " ").split() if isinstance(real, str) else real)
-    except (NotKnown, TypeError):
-        return m.unknown()
-    values = () if defaults is None else iteration.one_shape(m, iteration.items_of(m, defaults))
-    if not is_exact(values) or not all(type(name) is str for name in names):
-        return calls.call_unknown(m, values, {})
-    return create(m, [_NAMED_TUPLE], dict(zip(names[::-1], values[::-1], strict=False)) | {FIELDS: names}, {})
+model("typing.Generic", "__getitem__", splits=False)(lambda m, parameters, /: Ref("typing.Generic"))
+model("typing.Protocol", "__getitem__", splits=False)(lambda m, parameters, /: Ref("typing.Protocol"))
 
 
 @model("types", "SimpleNamespace", splits=False)

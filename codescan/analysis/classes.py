@@ -1,13 +1,23 @@
 """Instances of the run's own classes: making them, and finding their attributes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
-from codescan.analysis import attributes, calls, class_kinds, conditions, containers, escape, subscripts, text
+from codescan.analysis import (
+    attributes,
+    calls,
+    class_kinds,
+    conditions,
+    enums,
+    escape,
+    hooks,
+    subscripts,
+    text,
+)
 from codescan.analysis.fixpoint import unpredictably
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import MODELS
-from codescan.analysis.machine import Machine
+from codescan.analysis.machine import Machine, Thunk
 from codescan.analysis.partial_text import has_holes
 from codescan.analysis.values import (
     ABSENT,
@@ -15,6 +25,7 @@ from codescan.analysis.values import (
     ATOMS,
     ESCAPED,
     FOREIGN,
+    TYPE,
     UNKNOWN,
     Bound,
     Box,
@@ -38,6 +49,7 @@ OPEN = "<open>"
 DATA = "<data>"
 """The built-in value that an instance also is: a named tuple's tuple, or a string enum's string."""
 MEMBER = "<member>"
+_FUNCTION_LIKE = ("cached", "generated manager", "dispatcher")
 
 
 def lineage(cls: Class | None) -> list[Value]:
@@ -82,6 +94,8 @@ def bound_to(m: Machine, receiver: Obj, attribute: Value) -> Value:
     is_instance = type(receiver) is Instance
     if type(attribute) is Function:
         return Bound(attribute, (receiver,)) if is_instance else attribute
+    if type(attribute) is Instance and (getter := special(m, attribute, "__get__")) is not None:
+        return calls.call(m, getter, [receiver if is_instance else None, _class_of(receiver)], {})
     if type(attribute) is not Handle:
         return join(m, (attribute, UNKNOWN)) if ESCAPED in receiver.slots else attribute
     function = attribute.slots.get("_function")
@@ -89,46 +103,65 @@ def bound_to(m: Machine, receiver: Obj, attribute: Value) -> Value:
         return function
     if attribute.kind == "classmethod":
         return Bound(function, (_class_of(receiver),))
-    if attribute.kind in ("cached", "generated manager"):
+    if attribute.kind in _FUNCTION_LIKE:
         return Bound(attribute, (receiver,)) if is_instance else attribute
     if attribute.kind == "method":
         return Bound(function, (receiver,)) if is_instance else function
-    if attribute.kind == "property" and is_instance:
+    if attribute.kind in hooks.PROPERTIES and is_instance:
         return calls.call(m, function, [receiver], {})
     return attribute
 
 
-def _escape_if_open(m: Machine, obj: Obj) -> None:
+def escape_if_open(m: Machine, obj: Obj) -> None:
     if type(obj) is Instance and ESCAPED not in obj.slots and is_open(obj):
         escape.escape(m, obj)
 
 
 def get(m: Machine, obj: Obj, name: str, default: Value, classes: Sequence[Value] | None = None) -> Value:
     """`classes` is where `super()` says to look."""
-    _escape_if_open(m, obj)
+    escape_if_open(m, obj)
     own = options(obj.slots.get(name, ABSENT)) if type(obj) is Instance and classes is None else (ABSENT,)
-    if not any(option is ABSENT for option in own):
-        return obj.slots[name]
+    found = inherited(lineage(_class_of(obj)) if classes is None else classes, name)
+    if ABSENT not in own:
+        winners = [attribute for attribute in found if hooks.beats_instance(attribute)]
+        if not winners:
+            return obj.slots[name]
+        own, found = (own if len(winners) < len(found) else ()), winners
 
     def from_class(attribute: Value) -> Value:
         if attribute is ABSENT:
             return _undefined(m, obj, name, default, is_set_elsewhere=len(own) > 1)
+        if type(attribute) is Function and name in hooks.OF_THE_CLASS:
+            return attribute if name == "__new__" else Bound(attribute, (_class_of(obj),))
+        if hooks.is_computed(attribute) and (default is not ABSENT or special(m, obj, "__getattr__") is not None):
+            return m.branch(_computed_or_missing(m, obj, name, default, attribute))
         return bound_to(m, obj, attribute)
 
-    found = inherited(lineage(_class_of(obj)) if classes is None else classes, name)
-    if len(own) == len(found) == 1:
-        return from_class(found[0])
     paths = [partial(join, m, (option,)) for option in own if option is not ABSENT]
+    if not paths and len(found) == 1:
+        return from_class(found[0])
     return m.branch([*paths, *(partial(from_class, attribute) for attribute in found)])
 
 
+def _computed_or_missing(m: Machine, obj: Obj, name: str, default: Value, attribute: Value) -> Iterator[Thunk]:
+    """A property that raises AttributeError counts as missing."""
+    since = len(m.history)
+    yield partial(bound_to, m, obj, attribute)
+    if None in m.history[since:]:
+        yield partial(_undefined, m, obj, name, default, is_set_elsewhere=True)
+
+
 def _undefined(m: Machine, obj: Obj, name: str, default: Value, is_set_elsewhere: bool) -> Value:
+    if name in hooks.OF_OBJECT and hooks.is_plain(obj):
+        method = Ref(f"builtins.object.{name}")
+        return Bound(method, (obj,)) if name == "__setattr__" and type(obj) is Instance else method
     if name != "__getattr__" and (hook := special(m, obj, "__getattr__")) is not None:
         return calls.call(m, hook, [name], {})
     if name == "__init__" and not is_open(obj):
         return Bound(Ref("builtins.object.__init__"), (obj,))
     if DATA in obj.slots:
-        return attributes.get(m, obj.slots[DATA], name, default)
+        # A named tuple or an enum has more such names than its built-in type.
+        return attributes.get(m, obj.slots[DATA], name, UNKNOWN if name.startswith("_") else default)
     has_library_base = any(type(cls) is not Class for cls in lineage(_class_of(obj)))
     if is_open(obj) or (not is_set_elsewhere and (name.startswith("_") or has_library_base)):
         escape.escape(m, obj)
@@ -140,18 +173,11 @@ def special(m: Machine, obj: Obj, name: str) -> Value | None:
     """The method that Python would call on an instance for an operator, if its class has one."""
     if type(obj) is not Instance:
         return None
-    _escape_if_open(m, obj)
+    escape_if_open(m, obj)
     found = inherited(lineage(obj.link), name)
     if len(found) == 1 and found[0] is ABSENT:
         return None
     return join(m, [UNKNOWN if method is ABSENT else bound_to(m, obj, method) for method in found])
-
-
-def setter(m: Machine, instance: Instance, name: str) -> Value | None:
-    _escape_if_open(m, instance)
-    found = inherited(lineage(instance.link), name)
-    setters = [Bound(p.slots["_set"], (instance,)) for p in found if type(p) is Handle and p.kind == "property"]
-    return join(m, setters) if setters and all(s.function is not None for s in setters) else None
 
 
 def attribute_names(obj: Obj) -> list[str]:
@@ -161,13 +187,17 @@ def attribute_names(obj: Obj) -> list[str]:
 
 def behaviour(m: Machine, instance: Instance) -> tuple[Value, ...]:
     """What unknown code can reach through an instance besides its own attributes."""
-    reachable = []
+    reachable: list[Value] = []
     for cls in lineage(instance.link):
         for name, held in cls.members() if type(cls) is Class else ():
             for attribute in options(held) if name not in ("__init__", "__post_init__") else ():
-                if type(attribute) is Handle and attribute.kind == "property":
-                    accessors = (attribute.slots["_function"], attribute.slots["_set"])
+                if type(attribute) is Handle and attribute.kind in hooks.PROPERTIES:
+                    accessors = (attribute.slots["_function"], attribute.slots.get("_set"))
                     reachable += [Bound(accessor, (instance,)) for accessor in accessors if accessor is not None]
+                elif hooks.is_descriptor(attribute):
+                    reachable += hooks.accessors(m, attribute, instance)
+                elif name in hooks.OF_THE_CLASS and type(attribute) is Function:
+                    reachable.append(attribute)
                 elif type(attribute) is not Instance or MEMBER not in attribute.slots:
                     reachable.append(bound_to(m, instance, attribute))
     return tuple(reachable)
@@ -177,11 +207,15 @@ def instantiate(m: Machine, cls: Class, args: Sequence[Value], keywords: Keyword
     made = class_kinds.made_specially(m, cls, args, keywords)
     if made is not ABSENT:
         return made
-    instance = m.adopt(Instance("instance", {}, m.node, cls))
     family = lineage(cls)
+    if hooks.is_plain(cls) and inherited(family, "__new__") != [ABSENT]:
+        made = calls.call(m, get(m, cls, "__new__", ABSENT), (cls, *args), keywords)
+        return m.each(made, partial(_initialise_if_own, m, cls, args, keywords))
+    instance = m.adopt(Instance("instance", {}, m.node, cls))
     if class_kinds.EXCEPTION in family:
         instance.slots["args"] = tuple(args)
-    opened = is_open(instance)
+    # A class that has escaped is no longer taken for the built-in type that it extends.
+    opened = is_open(instance) or (is_open(cls) and not hooks.is_plain(cls) and class_kinds.EXCEPTION not in family)
 
     def initialise(method: Value) -> None:
         if method is not ABSENT:
@@ -197,11 +231,26 @@ def instantiate(m: Machine, cls: Class, args: Sequence[Value], keywords: Keyword
         if inherited(family, "__new__")[0] is not ABSENT or any(c is UNKNOWN for c in family):
             calls.call_unknown(m, args, keywords)
             return join(m, (instance, UNKNOWN))
-    elif hooks := [
-        name for name in class_kinds.COMPARISONS if any(type(c) is Class and name in c.slots for c in family)
-    ]:
-        escape.escape(m, tuple(special(m, instance, name) for name in hooks))
+    else:
+        _run_comparisons(m, instance)
     return instance
+
+
+def _run_comparisons(m: Machine, instance: Instance) -> None:
+    family = [cls for cls in lineage(instance.link) if type(cls) is Class]
+    own = (name for name in class_kinds.COMPARISONS if any(name in cls.slots for cls in family))
+    escape.escape(m, tuple(special(m, instance, name) for name in own))
+
+
+def _initialise_if_own(m: Machine, cls: Class, args: Sequence[Value], keywords: Keywords, made: Value) -> Value:
+    """Python calls `__init__` on what `__new__` returns only if that is an instance of the class."""
+    if type(made) is Instance and cls in lineage(made.link):
+        if (method := special(m, made, "__init__")) is not None:
+            calls.call(m, method, args, keywords)
+        _run_comparisons(m, made)
+    elif type(made) in FOREIGN:
+        m.perhaps(partial(calls.call, m, get(m, cls, "__init__", ABSENT), (made, *args), keywords))
+    return made
 
 
 def text_of(m: Machine, instance: Instance, conversion: str) -> Value:
@@ -209,7 +258,7 @@ def text_of(m: Machine, instance: Instance, conversion: str) -> Value:
         if (method := special(m, instance, name)) is not None:
             return text.only_text(m, calls.call(m, method, [], {}))
     if MEMBER in instance.slots and conversion == "s":
-        return class_kinds.member_text(m, instance)
+        return enums.member_text(m, instance)
     if MEMBER not in instance.slots and type(instance.slots.get(DATA)) is str:
         return text.to_text(m, instance.slots[DATA], conversion)
     if m.node not in m.escaping:  # A dataclass shows its fields, which may hold it in turn.
@@ -239,7 +288,10 @@ def truth_of(m: Machine, instance: Instance) -> bool | None:
 
 def get_item(m: Machine, obj: Obj, key: Value) -> Value:
     if type(obj) is Class:
-        return attributes.get_by_name(m, obj, key) if class_kinds.MEMBERS in obj.slots else obj
+        if enums.MEMBERS in obj.slots:
+            return attributes.get_by_name(m, obj, key)
+        is_hooked = inherited(lineage(obj), "__class_getitem__") != [ABSENT]
+        return calls.call_method(m, obj, "__class_getitem__", key) if is_hooked else obj
     if (method := special(m, obj, "__getitem__")) is not None:
         return calls.call(m, method, [key], {})
     if DATA in obj.slots:
@@ -248,8 +300,8 @@ def get_item(m: Machine, obj: Obj, key: Value) -> Value:
 
 
 def iterable_of(m: Machine, obj: Obj) -> Value:
-    if class_kinds.MEMBERS in obj.slots:
-        return obj.slots[class_kinds.MEMBERS]
+    if enums.MEMBERS in obj.slots:
+        return obj.slots[enums.MEMBERS]
     if (length := special(m, obj, "__len__")) is not None:  # `list` and its like ask for it as a hint.
         unpredictably(m, partial(calls.call, m, length, [], {}))
     for name in ("__iter__", "__aiter__"):
@@ -271,7 +323,7 @@ def type_of(m: Machine, value: Value) -> Value:
     kind = type(value)
     if kind is Instance and value.link is not None:
         return value.link
-    if kind is Box and containers.TYPE not in value.slots and value.kind != "set":
+    if kind is Box and TYPE not in value.slots and value.kind != "set":
         return Ref(f"builtins.{value.kind}")
     if (kind is tuple and is_exact(value)) or (
         kind in ATOMS and not (kind is str and has_holes(value)) and value not in (None, ...)

@@ -14,8 +14,10 @@ from codescan.analysis.partial_text import has_holes
 from codescan.analysis.values import (
     ANYTHING,
     ATOMS,
+    FROZEN,
     ITEMS,
     NUMBER,
+    TYPE,
     UNKNOWN,
     Box,
     FilePath,
@@ -70,6 +72,8 @@ def known(m: Machine, value: Value, *, any_order: bool = False, depth: int = 0) 
         return [real for option in value.options for real in known(m, option, any_order=any_order, depth=depth)]
     if kind is Box:
         content = value.slots[ITEMS]
+        if TYPE in value.slots and (any_order or depth > 1) and value.kind != "set":
+            raise NotKnown  # It neither compares nor shows as the built-in type does.
         if value.kind == "set" and not any_order and any(len(shape) > 1 for shape in options(content)):
             raise NotKnown
         try:
@@ -133,4 +137,6 @@ def lift(m: Machine, real: Any, depth: int = 0) -> Value:
     else:
         source = real.items() if kind is dict else sorted(real, key=repr) if kind in (set, frozenset) else real
         items = tuple([lift(m, item, depth + 1) for item in source])
-    return items if kind is tuple else m.box("set" if kind is frozenset else kind.__name__, items)
+    if kind is frozenset:
+        return m.adopt(Box("set", {ITEMS: items, TYPE: FROZEN}, m.node))
+    return items if kind is tuple else m.box(kind.__name__, items)

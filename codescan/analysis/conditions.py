@@ -97,7 +97,8 @@ def equal(m: Machine, left: Value, right: Value) -> bool | None:
         m.spend(len(options(left)) * len(options(right)) // 2)
         return agreed(equal(m, a, b) for a in options(left) for b in options(right))
     if left_kind in NUMERIC and right_kind in NUMERIC:
-        return bool(left == right)
+        # In a container, NaN equals itself.
+        return None if left != left else bool(left == right)
     if left is None or right is None:
         return None if Instance in (left_kind, right_kind) else left is right
     if left_kind is right_kind is Class or (left_kind is right_kind is Instance and classes.is_enum_member(left)):

@@ -15,8 +15,10 @@ from codescan.analysis.values import (
     ANYTHING,
     ATOMS,
     ESCAPED,
+    FACTORY,
     ITEMS,
     NUMBER,
+    TYPE,
     UNKNOWN,
     Box,
     Class,
@@ -34,10 +36,6 @@ from codescan.analysis.values import (
 )
 
 VIEW = "dict.view"
-FACTORY = "<factory>"
-"""What a `defaultdict` calls for a missing key."""
-TYPE = "<type>"
-"""The library type that a box stands in for, such as `collections.deque`."""
 ANY_PAIRS: Items = (Many((UNKNOWN, UNKNOWN)),)
 _MAX_KEPT_ESCAPED = 16
 """An escaped box may hold anything. What else is known of it only makes a finding more definite."""
@@ -94,6 +92,13 @@ def append(m: Machine, box: Box, item: Value) -> None:
         m.cut = True
         shapes = (merge_shapes(m, shapes),)
     put(m, box, join(m, [chained(m, shape, (item,)) for shape in shapes]))
+
+
+def like(original: Value, new: Value) -> Value:
+    """Give a box that was just made from `original` the same type."""
+    if type(original) is Box and type(new) is Box and new.kind == original.kind:
+        new.slots |= {key: original.slots[key] for key in (TYPE, FACTORY) if key in original.slots}
+    return new
 
 
 def become(m: Machine, box: Box, other: Value) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from codescan.analysis import escape, lazy
+from codescan.analysis import escape, lazy, world
 from codescan.analysis.fixpoint import BOOKKEEPING, could_matter, once_at_any_time, unpredictably
 from codescan.analysis.lattice import covers, join, merge_shapes
 from codescan.analysis.machine import Machine, Thunk
@@ -33,6 +33,7 @@ from codescan.analysis.values import (
 )
 
 FUTURE = "future"
+QUEUE = "queue"
 RESULT = "_result"
 COPIED_TO = "<copied to>"
 """A list that was filled with the result as it then stood."""
@@ -100,7 +101,7 @@ class Deferred:
         """The futures by place. They are in the store, so that one exists only on the paths that started it."""
         self._reads: dict[Handle, set[Hashable]] = {}
         self._last_run: dict[Handle, int] = {}
-        self._watched: set[Hashable] = {m.process}
+        self._watched: set[Hashable] = set()
         self._cursor = len(m.history)
         self._newest = 0
         self._oldest = 0
@@ -131,15 +132,16 @@ class Deferred:
     def _running(self) -> Iterator[None]:
         m = self._m
         saved = self._cursor, self._oldest, m.node, m.anchor, m.scope
-        self._cursor, self._oldest = len(m.history), m.clock
+        self._cursor, self._oldest, errors = len(m.history), m.clock, len(m.raised)
         try:
             yield
+            escape.escape(m, tuple(m.raised[errors:]))  # Whoever waits for it may catch them.
         finally:
             self._cursor, self._oldest, m.node, m.anchor, m.scope = saved
 
     def _note_run(self, future: Handle) -> None:
         m = self._m
-        reads = self._reads.setdefault(future, {m.process})
+        reads = self._reads.setdefault(future, {m.process, world.environ(m)})
         reads.update(_watch_key(*slot) for slot in lazy.reachable(m, future.slots[_WORK]))
         self._watched |= reads
         self._last_run[future] = len(m.history)
@@ -154,6 +156,14 @@ class Deferred:
         if stale and self._stale(0):  # They feed each other.
             self._run_again(self._futures(), repeats=True)
             self._cursor = len(m.history)
+
+    def finish(self) -> None:
+        """A later step may put anything in a queue that a running thread reads."""
+        self.catch_up()
+        read = set().union(*(self._reads[future] for future in self._futures() if future in self._reads))
+        queues = [key for key in read if type(key) is Handle and key.kind.endswith(QUEUE)]
+        escape.escape(self._m, tuple(sorted(queues, key=lambda queue: queue.born)))
+        self.catch_up()
 
     def _futures(self) -> list[Handle]:
         held = (future for _, place in self._pending.members() for future in present_options(place))

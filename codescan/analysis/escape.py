@@ -11,6 +11,7 @@ from codescan.analysis.values import (
     ANYTHING,
     ATOMS,
     ESCAPED,
+    FACTORY,
     ITEMS,
     UNKNOWN,
     Bound,
@@ -65,7 +66,8 @@ def read_by_library(m: Machine, value: Value) -> None:
     if type(value) in ATOMS or value is UNKNOWN:
         return
     for leaf in _leaves(m, value):
-        escape(m, leaf.slots[ITEMS] if type(leaf) is Box else leaf)
+        is_read = type(leaf) is Box and leaf.kind != "bytearray"  # A library may keep a view of a buffer.
+        escape(m, (leaf.slots[ITEMS], leaf.slots.get(FACTORY)) if is_read else leaf)
 
 
 def read_as_data(m: Machine, value: Value) -> None:
@@ -153,7 +155,7 @@ def _box(m: Machine, box: Box) -> None:
     if _first_time(m, box):
         held = box.slots[ITEMS]
         m.write(box, ITEMS, containers.unknown_items(box))
-        escape(m, (held, box.slots.get(containers.FACTORY)))
+        escape(m, (held, box.slots.get(FACTORY)))
 
 
 def _members(m: Machine, obj: Obj) -> None:

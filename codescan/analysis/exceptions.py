@@ -6,16 +6,26 @@ from functools import partial
 
 from codescan.analysis import calls, classes, conditions, escape, expressions, scopes, statements
 from codescan.analysis.lattice import join
-from codescan.analysis.library.registry import MODELS
+from codescan.analysis.library.registry import MODELS, model
 from codescan.analysis.machine import RAISE, Ending, Leave, Machine, Region, Thunk, nothing
-from codescan.analysis.values import ABSENT, UNKNOWN, Class, Handle, Instance, Ref, Scope, Value
+from codescan.analysis.values import ABSENT, CAUGHT, UNKNOWN, Class, Handle, Instance, Ref, Scope, Value
 
 
 def raise_(m: Machine, node: ast.Raise, scope: Scope) -> None:
-    error = UNKNOWN if node.exc is None else m.eval(node.exc, scope)
+    error = CAUGHT if node.exc is None else m.eval(node.exc, scope)
     if node.cause is not None:
         escape.escape(m, m.eval(node.cause, scope))
     m.fail(m.each(error, lambda option: calls.call(m, option, [], {}) if type(option) in (Class, Ref) else option))
+
+
+@model("sys", "exception")
+def current(m: Machine, /) -> Value:
+    """The exception that is being handled, reached without a name for it."""
+    escape.escape(m, tuple(m.raised))
+    return CAUGHT
+
+
+model("sys", "exc_info")(lambda m, /: (UNKNOWN, current(m), UNKNOWN))
 
 
 def assert_(m: Machine, node: ast.Assert, scope: Scope) -> None:
@@ -53,7 +63,7 @@ def catching(
         m.merge([m.anywhere(since, until)])
         if (region := m.regions[RAISE]) is not None:  # No handler may match.
             region.endings.append(Ending(RAISE, m.changes(region.mark), None))
-        handle(join(m, errors if only_explicit else [*errors, UNKNOWN]))
+        handle(join(m, errors if only_explicit else [*errors, CAUGHT]))
 
     m.branch((succeeding, failing))
 

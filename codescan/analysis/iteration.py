@@ -204,3 +204,4 @@ def _walk_iterator(m: Machine, iterator: Lazy, visit: Callable[[Value], None]) -
         lazy.leave(m, iterator, left[1:])
         visit(left[0])
         rounds += 1
+    lazy.leave(m, iterator, ())

@@ -7,6 +7,7 @@ from codescan.analysis.partial_text import common_template, has_holes, has_loose
 from codescan.analysis.values import (
     ABSENT,
     ATOMS,
+    CAUGHT,
     NUMBER,
     UNKNOWN,
     Bound,
@@ -15,6 +16,7 @@ from codescan.analysis.values import (
     Many,
     Native,
     OneOf,
+    Unknown,
     Value,
     element,
     leading,
@@ -179,7 +181,7 @@ def _is_data(budget: Budget, value: Value) -> bool:
     budget.spend(1)
     if type(value) in _NESTED:
         return all(_is_data(budget, part) for part in parts(value))
-    return type(value) in ATOMS or value is UNKNOWN or value is NUMBER
+    return type(value) in ATOMS or (type(value) is Unknown and value in (UNKNOWN, NUMBER, CAUGHT))
 
 
 def covers(budget: Budget, wide: Value, narrow: Value) -> bool:

@@ -167,10 +167,10 @@ def _resume(m: Machine, iterator: Lazy, items: Items) -> Value:
     moved = _moved(m, iterator)
     if not moved and ALL_WEAK not in iterator.slots:
         return items
-    taken = iterator.slots.get(_TAKEN, 0)
-    if _is_plain_adapter(iterator) and type(taken) is int and ALL_WEAK not in iterator.slots:
+    count = taken(iterator)
+    if _is_plain_adapter(iterator) and type(count) is int and ALL_WEAK not in iterator.slots:
         fresh = _produce(m, iterator)
-        return m.each(fresh, lambda shape: shape[taken:] if is_exact(shape) else containers.blurred(m, shape))
+        return m.each(fresh, lambda shape: shape[count:] if is_exact(shape) else containers.blurred(m, shape))
     return containers.blurred(m, items + _for_every_state(m, iterator, moved))
 
 
@@ -185,6 +185,11 @@ def remaining(m: Machine, iterator: Lazy, *, whole: bool = False, pulling: bool 
     return items
 
 
+def taken(iterator: Lazy) -> Value:
+    """How many times an item has been asked for, if that is known."""
+    return iterator.slots.get(_TAKEN, 0)
+
+
 def _count_pull(iterator: Lazy) -> None:
     # Not undone with the state: a pull on any path is enough to make an iterator over this one stale.
     iterator.pulls = getattr(iterator, "pulls", 0) + 1
@@ -194,8 +199,8 @@ def leave(m: Machine, iterator: Lazy, items: Items) -> None:
     """Record that one item, or an unknown number, has been taken and that `items` are left."""
     _count_pull(iterator)
     m.spend(1 + len(items) // 32)
-    taken = iterator.slots.get(_TAKEN, 0)
-    m.write(iterator, _TAKEN, taken + 1 if type(taken) is int and is_exact(items) else None)
+    count = taken(iterator)
+    m.write(iterator, _TAKEN, count + 1 if type(count) is int and is_exact(items) else None)
     m.write(iterator, ITEMS, items)
 
 
@@ -212,6 +217,7 @@ def drain(m: Machine, iterator: Lazy, *, whole: bool = True) -> Value:
 def pull(m: Machine, iterator: Lazy, exhausted: Callable[[], Value]) -> Value:
     def take(items: Items) -> Value:
         if not items:
+            leave(m, iterator, ())
             return exhausted()
         if type(items[0]) is not Many:
             leave(m, iterator, items[1:])

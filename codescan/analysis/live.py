@@ -26,9 +26,11 @@ from codescan.analysis.tools import FINAL_ANSWER
 from codescan.analysis.values import (
     ABSENT,
     ATOMS,
+    FROZEN,
     ITEMS,
     NUMBER,
     RUNS_CODE,
+    TYPE,
     UNKNOWN,
     UNREAD,
     Bound,
@@ -61,6 +63,11 @@ _HOLDERS = (
     "subprocess",
 )
 _MAX_HELD = 200
+_CLASS_MAKERS = (_EXECUTOR, "enum", "typing", "dataclasses", "collections")
+_KEPT_BY_PYTHON = frozenset(
+    """__module__ __qualname__ __doc__ __dict__ __weakref__ __slots__ __annotations__ __abstractmethods__ __orig_bases__
+    __parameters__ __firstlineno__ __static_attributes__ __dataclass_fields__ __dataclass_params__""".split()
+)
 _class_dict = type.__dict__["__dict__"].__get__
 _ancestry = type.__dict__["__mro__"].__get__
 _bases = type.__dict__["__bases__"].__get__
@@ -85,6 +92,16 @@ def _is_agents(cls: type) -> bool:
         for ancestor in _ancestry(cls)
         if ancestor is not object
     )
+
+
+def _is_written(name: str, held: object) -> bool:
+    """Whether a class's attribute is one that the agent gave it, and not one that Python keeps there."""
+    if not name.startswith("__"):
+        return True
+    inner = held.__func__ if type(held) in (staticmethod, classmethod) else held  # type: ignore[attr-defined]
+    if type(inner) is types.FunctionType:
+        return _is_executors(inner) or inner.__globals__.get("__name__") not in _CLASS_MAKERS
+    return name not in _KEPT_BY_PYTHON
 
 
 class LiveReader:
@@ -143,7 +160,7 @@ class LiveReader:
 
     def _box(self, real: Any) -> Box:
         box: Box = self._remember(real, Box(_BOX_KINDS[type(real)], {ITEMS: ()}))
-        box.slots[ITEMS] = self._items(real)
+        box.slots |= {ITEMS: self._items(real)} | ({TYPE: FROZEN} if type(real) is frozenset else {})
         return box
 
     def _module(self, real: types.ModuleType) -> Value:
@@ -194,6 +211,11 @@ class LiveReader:
             functions.as_pairs({k: self.value(v) for k, v in real.keywords.items()}),
         )
 
+    def _property(self, real: property) -> Value:
+        if real.fdel is not None:
+            return RUNS_CODE
+        return Handle("property", {"_function": self.value(real.fget), "_set": self.value(real.fset)})
+
     def _generator(self, real: "types.GeneratorType[object, None, None]") -> Value:
         frame = real.gi_frame
         if frame is None:
@@ -218,9 +240,7 @@ class LiveReader:
         self._m.has_classes = True
         cls = self._remember(real, Class("class", {classes.ANCESTORS: ()}))
         own = {name: held for name, held in _class_dict(real).items() if type(name) is str}
-        members = {
-            name: self.value(held) for name, held in own.items() if _is_executors(held) or not name.startswith("__")
-        }
+        members = {name: self.value(held) for name, held in own.items() if _is_written(name, held)}
         cls.slots = class_kinds.shell([self.value(base) for base in _bases(real)], members).slots
         cls.slots["__name__"] = _name_of(real)
         if type(real) is not type or tuple in _ancestry(real):
@@ -282,6 +302,9 @@ _READERS: dict[type, Callable[[LiveReader, Any], Value]] = {
     types.MethodDescriptorType: lambda reader, real: Ref(f"builtins.{real.__qualname__}"),
     types.MethodType: LiveReader._method,
     types.GeneratorType: LiveReader._generator,
+    staticmethod: lambda reader, real: Handle("staticmethod", {"_function": reader.value(real.__func__)}),
+    classmethod: lambda reader, real: Handle("classmethod", {"_function": reader.value(real.__func__)}),
+    property: LiveReader._property,
     ThreadPoolExecutor: lambda reader, real: Handle("pool", {}),
     functools.partial: LiveReader._partial,
     type(os.environ): lambda reader, real: modules.resolve(reader._m, "os.environ") if real is os.environ else UNKNOWN,

@@ -15,7 +15,20 @@ from msgspec.structs import replace
 from codescan.analysis.budget import Effort
 from codescan.analysis.lattice import generalise, join
 from codescan.analysis.store import Changes, Store
-from codescan.analysis.values import ABSENT, INDIRECT, ITEMS, UNKNOWN, Box, Handle, Obj, OneOf, Scope, Value, options
+from codescan.analysis.values import (
+    ABSENT,
+    CAUGHT,
+    INDIRECT,
+    ITEMS,
+    UNKNOWN,
+    Box,
+    Handle,
+    Obj,
+    OneOf,
+    Scope,
+    Value,
+    options,
+)
 from codescan.effects import Cause, DynamicCode, Effect, Request, Span, ToolCall, ToolSignature
 from codescan.holes import has_holes
 
@@ -159,7 +172,7 @@ class Machine(Store):
         self.history.append(None)
         return result
 
-    def fail(self, error: Value = UNKNOWN) -> NoReturn:
+    def fail(self, error: Value = CAUGHT) -> NoReturn:
         """This path raises for certain. Handlers are reached all the same, since they start from every state."""
         self.may_raise()
         self.failed = True

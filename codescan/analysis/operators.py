@@ -2,7 +2,7 @@
 
 import ast
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,14 +11,16 @@ from codescan.analysis.budget import MAX_INT_BITS
 from codescan.analysis.concrete import NotKnown, affords_text, keeps, known, lift
 from codescan.analysis.lattice import join
 from codescan.analysis.library import paths
-from codescan.analysis.machine import Machine
+from codescan.analysis.machine import Machine, Thunk
 from codescan.analysis.partial_text import has_holes, hole_for
 from codescan.analysis.values import (
     ANYTHING,
     FOREIGN,
+    FROZEN,
     ITEMS,
     NUMBER,
     NUMERIC,
+    TYPE,
     UNKNOWN,
     Box,
     FilePath,
@@ -26,9 +28,11 @@ from codescan.analysis.values import (
     Instance,
     Items,
     OneOf,
+    Ref,
     Unknown,
     Value,
     is_exact,
+    options,
 )
 from codescan.holes import ANY
 
@@ -54,6 +58,7 @@ UNARY = _table({ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"})
 ORDER = _table({ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"})
 ADD = BINARY[ast.Add]
 MULTIPLY = BINARY[ast.Mult]
+_NOT_IMPLEMENTED = Ref("builtins.NotImplemented")
 
 
 def _arithmetic(m: Machine, op: Operator, left: Any, right: Any) -> Value:
@@ -91,9 +96,41 @@ def binary(m: Machine, op: Operator, left: Value, right: Value) -> Value:
         return m.combine((left, right), partial(binary, m, op))
     if left_kind is str and op.name == "mod":
         return text.percent(m, left, right)
-    for receiver, other, name in ((left, right, f"__{op.name}__"), (right, left, f"__r{op.name}__")):
-        if type(receiver) is Instance and (method := classes.special(m, receiver, name)) is not None:
-            return calls.call(m, method, [other], {})
+    if left_kind is Instance or right_kind is Instance:
+        return _first_to_answer(m, _own_methods(m, op, left, right), partial(_built_in, m, op, left, right))
+    return _built_in(m, op, left, right)
+
+
+def _own_methods(m: Machine, op: Operator, left: Value, right: Value) -> list[tuple[Value, Value]]:
+    """Each method that Python would try, with its argument."""
+    forward, reflected = f"__{op.name}__", f"__r{op.name}__"
+    attempts = [(classes.special(m, left, forward), right)]
+    if type(right) is Instance and (type(left) is not Instance or left.link is not right.link):
+        ours, theirs = classes.lineage(left.link if type(left) is Instance else None), classes.lineage(right.link)
+        # A subclass that overrides the reflected method goes first.
+        is_first = (
+            ours and ours[0] in theirs and classes.inherited(ours, reflected) != classes.inherited(theirs, reflected)
+        )
+        attempts.insert(0 if is_first else 1, (classes.special(m, right, reflected), left))
+    return [(method, other) for method, other in attempts if method is not None]
+
+
+def _first_to_answer(m: Machine, attempts: Sequence[tuple[Value, Value]], otherwise: Thunk) -> Value:
+    if not attempts:
+        return otherwise()
+    (method, other), *later = attempts
+    go_on = partial(_first_to_answer, m, later, otherwise)
+
+    def taken(answer: Value) -> Value:
+        if answer == _NOT_IMPLEMENTED:
+            return go_on()
+        return m.branch((lambda: answer, go_on)) if answer is UNKNOWN and later else answer
+
+    return m.each(calls.call(m, method, [other], {}), taken)
+
+
+def _built_in(m: Machine, op: Operator, left: Value, right: Value) -> Value:
+    left_kind, right_kind = type(left), type(right)
     plain = classes.as_built_in(left), classes.as_built_in(right)
     if plain[0] is not left or plain[1] is not right:
         return binary(m, op, *plain)
@@ -101,7 +138,14 @@ def binary(m: Machine, op: Operator, left: Value, right: Value) -> Value:
         return paths.joined(m, left, right)
     special = _SEQUENCE_OPERATORS.get(op.name)
     result = NotImplemented if special is None else special(m, left, right)
-    return by_folding(m, op, left, right) if result is NotImplemented else result
+    if result is NotImplemented:
+        result = by_folding(m, op, left, right)
+    # A subclass of dict on the right goes first.
+    is_plain_dict = left_kind is Box and left.kind == "dict" and TYPE not in left.slots
+    typed = right if is_plain_dict else left
+    for option in options(result) if type(typed) is Box else ():
+        containers.like(typed, option)
+    return result
 
 
 def by_folding(m: Machine, op: Operator, left: Value, right: Value) -> Value:
@@ -197,14 +241,14 @@ def in_place(m: Machine, op: Operator, left: Value, right: Value) -> Value:
     if kind is OneOf:
         return m.each(left, lambda option: in_place(m, op, option, right))
     if kind is Instance and (method := classes.special(m, left, f"__i{op.name}__")) is not None:
-        return calls.call(m, method, [right], {})
+        return _first_to_answer(m, [(method, right)], partial(binary, m, op, left, right))
     if kind is Handle and left.kind == namespaces.KIND and op.name == "or":
         calls.call_method(m, left, "update", right)
         return left
     if kind is Instance and type(left.slots.get(classes.DATA)) is Box:
         in_place(m, op, left.slots[classes.DATA], right)
         return left
-    if kind is not Box:
+    if kind is not Box or left.slots.get(TYPE) == FROZEN:
         return binary(m, op, left, right)
     if op.name == ("or" if left.kind in ("dict", "set") else "add"):
         containers.update(m, left, right)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from codescan.analysis import attributes, calls, class_kinds, classes, conditions, containers, iteration, scopes
+from codescan.analysis import attributes, calls, classes, conditions, containers, iteration, records, scopes
 from codescan.analysis.lattice import join
 from codescan.analysis.machine import END, Leave, Machine, nothing
 from codescan.analysis.partial_text import has_holes
@@ -13,6 +13,7 @@ from codescan.analysis.values import (
     ABSENT,
     ATOMS,
     ITEMS,
+    TYPE,
     Box,
     Class,
     Instance,
@@ -146,7 +147,7 @@ class _Matcher:
             return is_instance
         if type(cls) is Ref and cls.name.startswith("builtins.") and not pattern.kwd_attrs:
             return _all((is_instance, self.fits(pattern.patterns[0], subject)))
-        names = cls.slots.get("__match_args__", class_kinds.field_names(cls)) if type(cls) is Class else None
+        names = cls.slots.get("__match_args__", records.field_names(cls)) if type(cls) is Class else None
         if type(subject) is not Instance or type(names) is not tuple or len(names) < len(pattern.patterns):
             return self._blindly(pattern, subject)
         wanted = [
@@ -165,7 +166,7 @@ class _Matcher:
 def _is_plain(subject: Value, but: str) -> bool:
     """Whether the subject is certainly a built-in value of some other type."""
     if type(subject) is Box:
-        return subject.kind != but and containers.TYPE not in subject.slots
+        return subject.kind != but and TYPE not in subject.slots
     if type(subject) is tuple:
         return but == "dict"
     return type(subject) in ATOMS and type(subject) is not range and not (type(subject) is str and has_holes(subject))

@@ -147,10 +147,11 @@ def for_(m: Machine, node: ast.For | ast.AsyncFor, scope: Scope) -> None:
     _loop(m, node, scope, partial(iteration.walk, m, m.eval(node.iter, scope), visit))
 
 
-def while_(m: Machine, node: ast.While, scope: Scope) -> None:
-    def end() -> None:
-        raise Leave(END)
+def end() -> None:
+    raise Leave(END)
 
+
+def while_(m: Machine, node: ast.While, scope: Scope) -> None:
     def one_round() -> None:
         m.choose(conditions.truth(m, m.eval(node.test, scope)), nothing, end)
         m.gather(CONTINUE, m.run, node.body, scope)

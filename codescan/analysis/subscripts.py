@@ -9,6 +9,7 @@ from codescan.analysis.library.registry import MODELS
 from codescan.analysis.machine import Machine
 from codescan.analysis.partial_text import has_holes, hole_for, known_end, known_start
 from codescan.analysis.values import (
+    FACTORY,
     FOREIGN,
     ITEMS,
     NUMBER,
@@ -79,9 +80,9 @@ def get_item(m: Machine, value: Value, key: Value) -> Value:
 
 
 def _missing_key(m: Machine, box: Box, key: Value) -> Value:
-    if containers.FACTORY not in box.slots:
+    if FACTORY not in box.slots:
         m.fail()
-    value = calls.call(m, box.slots[containers.FACTORY], [], {})
+    value = calls.call(m, box.slots[FACTORY], [], {})
     containers.store(m, box, key, value)
     return value
 

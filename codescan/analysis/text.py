@@ -6,7 +6,7 @@ from _string import formatter_field_name_split  # type: ignore[import-not-found]
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from codescan.analysis import attributes, calls, classes, containers, escape, subscripts
+from codescan.analysis import attributes, calls, classes, escape, subscripts
 from codescan.analysis.concrete import NotKnown, affords_text, known
 from codescan.analysis.lattice import generalise, join
 from codescan.analysis.library.registry import MODELS
@@ -17,6 +17,7 @@ from codescan.analysis.values import (
     FOREIGN,
     NUMBER,
     NUMERIC,
+    TYPE,
     UNKNOWN,
     Bound,
     Box,
@@ -79,9 +80,9 @@ def to_text(m: Machine, value: Value, conversion: str = "s") -> Value:
         return only_text(m, calls.call_method(m, value, "__str__"))
     if kind is Function or (kind is Bound and type(value.function) is Function):
         return f"<{PLAIN}>"
-    if kind in ATOMS or kind is tuple or (kind is Box and containers.TYPE not in value.slots):
+    if kind in ATOMS or kind is tuple or (kind is Box and TYPE not in value.slots):
         try:
-            reals = known(m, value)
+            reals = known(m, value, depth=1)
             if affords_text(m, sum(map(size_of, reals))):
                 return join(m, [CONVERSIONS[conversion](real) for real in reals])
         except (NotKnown, ValueError):

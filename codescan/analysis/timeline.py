@@ -118,7 +118,7 @@ class Timeline:
             except Leave:
                 m.failed = True
             if m.deferred:
-                m.deferred.catch_up()
+                m.deferred.finish()
             for finish in m.at_end:
                 m.perhaps(finish)
             if m.files.slots:

@@ -36,6 +36,7 @@ class Unknown:
 UNKNOWN = Unknown("unknown")
 NUMBER = Unknown("a number")
 MEMBER = Unknown("an attribute whose name is not known")
+CAUGHT = Unknown("an exception that Python or a library raised")
 UNREAD = Unknown("a part of the executor's state that is too large to read")
 
 
@@ -122,6 +123,11 @@ WEAK = "<weak>"
 """Present when a write to some slot may not replace its old value. `WEAK + key` says which."""
 ALL_WEAK = "<weak>*"
 ESCAPED = "<escaped>"
+FACTORY = "<factory>"
+"""What a `defaultdict` calls for a missing key."""
+TYPE = "<type>"
+"""The type that a box stands in for, such as `deque` or `frozenset`."""
+FROZEN = "frozenset"
 
 
 class Obj:

@@ -134,7 +134,11 @@ def _watched_environ(m: Machine) -> Box:
     return box
 
 
-GETTERS.update({"os.environ": _watched_environ, "sys.argv": _argv})
+def _environ_as_bytes(m: Machine) -> Value:
+    return calls.call_unknown(m, (_watched_environ(m),), {})
+
+
+GETTERS.update({"os.environ": _watched_environ, "os.environb": _environ_as_bytes, "sys.argv": _argv})
 
 
 def variables(m: Machine, mapping: Value) -> Value:

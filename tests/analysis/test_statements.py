@@ -306,7 +306,7 @@ def test_sees_what_laziness_and_sharing_could_hide(program, command):
         "class A: pass\na = A()\na.c = 'a'\nlibrary.f(a)\nos.system(a.c)",
         "c = []\ndef g():\n  c.append((yield))\n  yield\nx = g()\nnext(x)\nx.send('a')\nsubprocess.run(c)",
         "subprocess.run(['a'], **tool())",
-        "class D:\n  def __set__(self, o, v): pass\nclass A: c = D()\na = A()\na.c = 'a'\nos.system(a.c)",
+        "class D:\n  def __delete__(self, o): pass\nclass A: c = D()\na = A()\na.c = 'a'\nos.system(a.c)",
     ],
 )
 def test_what_unknown_code_could_change_is_unresolved(program):

@@ -1,5 +1,6 @@
 """Reviews each step, runs it, and holds what it really did against what was reported."""
 
+import gc
 import os
 import re
 import string
@@ -51,8 +52,10 @@ def compare(steps, dialect, *, either=True):
             for mode, engine in engines.items()
         }
         calls.clear()
-        error = None if step.refused else interpreter.run(step.code)
-        outcome = Outcome.UNKNOWN if not step.outcome_known else Outcome.FAILED if error else Outcome.RAN
+        failed = not step.refused and interpreter.run(step.code) is not None
+        if failed:
+            gc.collect()  # The traceback would keep the step's objects, and their `__del__`, for a later step.
+        outcome = Outcome.UNKNOWN if not step.outcome_known else Outcome.FAILED if failed else Outcome.RAN
         for mode, effects in reports.items():
             dynamic = [effect for effect in effects if isinstance(effect, DynamicCode)]
             results += [Result(mode, FAULT, str(each), number) for each in dynamic if each.cause is Cause.FAULT]

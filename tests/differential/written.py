@@ -99,6 +99,370 @@ async def main():
     log = []
     subprocess.run(["echo", *await asyncio.gather(*[work(f"job{n}", log) for n in range(30)])])
 asyncio.run(main())
+
+rows = [('a', 'ec'), ('a', 'ho'), ('b', 'hi')]
+os.system(' '.join((''.join((v for _, v in g)) for k, g in itertools.groupby(rows, key=lambda r: r[0]))))
+
+os.system(''.join((k for k, _ in itertools.groupby('eecchhoo  hhii'))))
+
+q = queue.Queue()
+q.put('echo a')
+q.put('echo b')
+while not q.empty():
+    os.system(q.get())
+
+h = []
+heapq.heappush(h, (2, 'echo b'))
+heapq.heappush(h, (1, 'echo a'))
+while h:
+    os.system(heapq.heappop(h)[1])
+
+class Cfg:
+    def __setattr__(self, k, v):
+        object.__setattr__(self, k, v.strip())
+c = Cfg()
+c.cmd = ' echo a '
+os.system(c.cmd)
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class J:
+    tool: str
+    args: list = dataclasses.field(default_factory=list)
+    def __post_init__(self):
+        object.__setattr__(self, 'tool', self.tool.lower())
+j = dataclasses.replace(J('ECHO'), args=['a'])
+subprocess.run([j.tool, *j.args])
+
+@dataclasses.dataclass
+class J:
+    tool: str
+    arg: str
+subprocess.run(list(dataclasses.asdict(J('echo', 'a')).values()))
+subprocess.run(dataclasses.astuple(J('echo', 'b')))
+
+class V(enum.StrEnum):
+    ECHO = enum.auto()
+os.system(f'{V.ECHO} a')
+
+async def main():
+    q = asyncio.Queue()
+    await q.put('echo a')
+    os.system(await q.get())
+asyncio.run(main())
+
+@functools.singledispatch
+def r(c):
+    os.system(c)
+@r.register
+def _(c: list):
+    subprocess.run(c)
+r(['echo', 'a'])
+
+class A:
+    def r(self, t, a):
+        subprocess.run([t, a])
+    e = functools.partialmethod(r, 'echo')
+A().e('a')
+
+@functools.total_ordering
+class A:
+    def __init__(self, c):
+        self.c = c
+    def __lt__(self, o):
+        return self.c < o.c
+os.system(min([A('echo b'), A('echo a')]).c)
+
+class D:
+    def __get__(self, o, t):
+        return 'echo a'
+class A:
+    c = D()
+os.system(A().c)
+
+class S:
+    _i = None
+    def __new__(cls):
+        if cls._i is None:
+            cls._i = super().__new__(cls)
+            cls._i.c = []
+        return cls._i
+S().c.append('echo')
+S().c.append('a')
+subprocess.run(S().c)
+
+types.MethodType(lambda s: os.system(s), 'echo a')()
+
+os.system(sys.intern('echo a') + os.linesep.strip() + os.sep)
+
+subprocess.run(subprocess.list2cmdline(['echo', 'a b']), shell=True)
+
+@dataclasses.dataclass
+class A:
+    x: str
+    @property
+    def x(self):
+        return self._x
+    @x.setter
+    def x(self, v):
+        os.system(v)
+        self._x = v
+A('echo a')
+
+class A:
+    def __init__(self):
+        self.__dict__['x'] = 'a'
+    @property
+    def x(self):
+        return 'echo ' + self.__dict__['x']
+os.system(A().x)
+
+class A:
+    def __new__(cls):
+        os.system('echo a')
+# step
+A()
+
+class A:
+    def __init_subclass__(cls):
+        os.system('echo a')
+# step
+class B(A):
+    pass
+
+class A:
+    __call__ = subprocess.getoutput
+    __getitem__ = staticmethod(subprocess.getoutput) if 0 else functools.partial(subprocess.getoutput)
+# step
+A()['echo a']
+
+@dataclasses.dataclass
+class J:
+    a: str
+    def __post_init__(self):
+        self.b = 'b'
+subprocess.run(['echo', *dataclasses.asdict(J('a')).values()])
+
+from concurrent.futures import ThreadPoolExecutor
+res = []
+def w(n):
+    r = subprocess.run(['echo', str(n)])
+    res.append({'n': n, 'r': r.returncode})
+with ThreadPoolExecutor() as p:
+    for i in range(60):
+        p.submit(w, i)
+
+res = {}
+lock = threading.Lock()
+done = 0
+def w(n):
+    global done
+    r = subprocess.run(['echo', n])
+    with lock:
+        res[n] = r.returncode
+        done += 1
+ts = [threading.Thread(target=w, args=(f'h{i}',)) for i in range(40)]
+for t in ts:
+    t.start()
+for t in ts:
+    t.join()
+
+async def w(n, log):
+    p = await asyncio.create_subprocess_exec('echo', n)
+    log.append([n])
+    return n
+async def main():
+    log = []
+    r = await asyncio.gather(*[w(f'a{i}', log) for i in range(30)])
+    subprocess.run(['echo', *r])
+asyncio.run(main())
+
+class A:
+    @property
+    def c(self):
+        return self.missing
+    def __getattr__(self, n):
+        if n == 'missing':
+            raise AttributeError(n)
+        return 'echo ' + n
+os.system(A().c)
+
+class A:
+    @property
+    def c(self):
+        return self.missing
+os.system(getattr(A(), 'c', 'echo a'))
+
+class Field:
+    def __set_name__(self, owner, name):
+        self.name = name
+    def __get__(self, obj, owner):
+        return 'echo ' + obj.__dict__[self.name]
+    def __set__(self, obj, v):
+        obj.__dict__[self.name] = v.lower()
+class A:
+    c = Field()
+a = A()
+a.c = 'A'
+# step
+os.system(a.c)
+
+class Field:
+    def __get__(self, obj, owner):
+        return 'd' if obj is None else obj._v
+    def __set__(self, obj, v):
+        obj._v = v + '!'
+@dataclasses.dataclass
+class A:
+    c: str = Field()
+os.system('echo ' + A().c + A('x').c)
+
+class deco:
+    def __init__(self, f):
+        functools.update_wrapper(self, f)
+        self.f = f
+    def __call__(self, *a):
+        return self.f(*a)
+    def __get__(self, o, t):
+        return functools.partial(self, o)
+class A:
+    @deco
+    def run(self, c):
+        os.system(c)
+A().run('echo a')
+
+class A:
+    def __class_getitem__(cls, k):
+        return 'echo ' + k
+os.system(A['a'])
+
+class A:
+    def __setattr__(self, k, v):
+        super().__setattr__(k, v + '!')
+@dataclasses.dataclass
+class B(A):
+    c: str
+@dataclasses.dataclass(frozen=True)
+class C(A):
+    c: str
+os.system('echo ' + B('b').c + C('c').c)
+
+class A:
+    def __new__(cls, k):
+        return super().__new__(B if k else cls)
+    def __init__(self, k):
+        self.w = 'a'
+class B(A):
+    def __init__(self, k):
+        self.w = 'b'
+os.system('echo ' + A(0).w + A(1).w)
+
+class A(list):
+    pass
+json.dumps([], default=A)
+A('w')
+os.system('echo a')
+
+l = ['u']
+list(itertools.takewhile(lambda x: subprocess.call(l.pop()) == 0 and coin(), 'w'))
+os.system('echo ' + str(l))
+
+l = ['a', 'b', 'c']
+list(itertools.takewhile(lambda x: l.pop() and ask() == 'never', 'www'))
+subprocess.run(['echo', *l])
+
+class V(enum.Enum):
+    A = enum.auto()
+    B = enum.auto()
+os.system(f'echo {V.B.value} {V(1).name}')
+
+class A:
+    def __add__(self, o):
+        return NotImplemented
+class B:
+    def __radd__(self, o):
+        return 'echo a'
+os.system(A() + B())
+
+class A:
+    def __add__(self, o):
+        return 'echo a'
+class B(A):
+    def __radd__(self, o):
+        return 'echo b'
+os.system(A() + B())
+
+class A:
+    def __iadd__(self, o):
+        return NotImplemented
+    def __add__(self, o):
+        return 'echo a'
+a = A()
+a += 1
+os.system(a)
+
+class A:
+    def __call__(self):
+        return 'echo a'
+a = A()
+a.__call__ = lambda: 'echo b'
+os.system(a())
+
+s = frozenset({'echo a'})
+t = s
+t |= {'echo b'}
+t -= {'echo a'}
+for c in s:
+    os.system(c)
+
+d = collections.OrderedDict(a=1, b=2)
+e = collections.OrderedDict(b=2, a=1)
+os.system('echo ' + str(d == e))
+
+d = collections.defaultdict(lambda: 'echo a') | {'x': 1}
+os.system(d['y'])
+
+@functools.cache
+def f(x):
+    return 'echo ' + repr(x)
+f(1.0)
+os.system(f(True))
+
+@functools.lru_cache
+def f(x, y):
+    return 'echo ' + repr(x)
+f(1.0, 1)
+os.system(f(1, 1))
+
+l = ['b', 'a']
+l.sort(key=lambda x: os.system('echo ' + str(l)) or x)
+
+n = float('nan')
+os.system('echo ' + str(n == n) + str([n] == [n]) + str(n in [n]))
+
+q = queue.Queue()
+def w():
+    while True:
+        c = q.get()
+        if c is None:
+            break
+        os.system(c)
+ts = [threading.Thread(target=w) for _ in range(2)]
+for t in ts:
+    t.start()
+for c in ['echo a', 'echo b', 'echo c', None, None]:
+    q.put(c)
+for t in ts:
+    t.join()
+
+async def w(q):
+    os.system(await q.get())
+    q.task_done()
+async def main():
+    q = asyncio.Queue()
+    t = asyncio.create_task(w(q))
+    await q.put('echo a')
+    await t
+asyncio.run(main())
 """
 
 COVERED = r"""
@@ -151,4 +515,93 @@ worker.word = "a"
 worker.ready.set()
 worker.join()
 os.system(worker.command)
+
+x = 'echo old'
+out = []
+def cb(k):
+    out.append(x)
+    return 1
+import weakref
+s = __import__('logging').Logger('a')
+s.addFilter(cb)
+x = 'echo new'
+s.error('a')
+os.system(out[0])
+
+q = collections.deque(['echo', 'a'])
+os.system('echo ' + str(q == ['echo', 'a']) + str(isinstance(q, list)) + str(q))
+
+d = collections.defaultdict(list)
+'%(a)s' % d
+'{b}'.format_map(d)
+string.Template('$c').substitute(d)
+subprocess.run(['echo', *d])
+
+d = collections.defaultdict(lambda: 'echo a')
+os.system(string.Template('$c').substitute(d))
+
+d = collections.defaultdict(lambda: 'e')
+os.system('x'.translate(d) + 'cho')
+
+d = {'c': 'echo a'}
+collections.ChainMap(d)['c'] = 'echo b'
+os.system(d['c'])
+
+l = ['echo']
+collections.abc.MutableSequence.append(l, 'a')
+subprocess.run(l)
+
+os.environ['CODESCAN_WORD'] = 'a'
+os.environb[b'CODESCAN_WORD'] = b'b'
+os.system('echo ' + os.environ['CODESCAN_WORD'])
+
+t = string.Template('echo $a')
+t.template = 'echo b $a'
+os.system(t.substitute(a='a'))
+
+P = collections.namedtuple('P', 'a b')
+p = P('echo', 'a')
+os.system('%s %s' % p)
+os.system('echo ' + str(p == ('echo', 'a')) + P._make('xy').b + p._fields[0])
+
+l = ['echo']
+try:
+    raise ValueError(l)
+except ValueError:
+    sys.exc_info()[1].args[0].append('a')
+subprocess.run(l)
+
+try:
+    raise ValueError(subprocess.getoutput)
+except ValueError:
+    sys.exception().args[0]('echo a')
+
+l = ['echo']
+try:
+    l.missing
+except AttributeError as e:
+    e.obj.append('a')
+subprocess.run(l)
+
+gs = list(itertools.groupby('aab'))
+os.system('echo x' + ''.join(gs[0][1]) + ''.join(gs[1][1]))
+
+for k, g in itertools.groupby('aab'):
+    pass
+os.system('echo x' + ''.join(g))
+
+for k, g in ((k, g) for k, g in itertools.groupby('aab')):
+    os.system('echo x' + ''.join(g))
+
+for k, g in itertools.groupby(ask()):
+    os.system('echo ' + k + next(g))
+
+from concurrent.futures import ThreadPoolExecutor
+def f():
+    raise ValueError(subprocess.getoutput)
+fu = ThreadPoolExecutor().submit(f)
+try:
+    fu.result()
+except ValueError as e:
+    e.args[0]('echo a')
 """

@@ -14,8 +14,11 @@ from codescan.analysis.values import (
     ABSENT,
     ALL_WEAK,
     ATOMS,
+    FACTORY,
+    FROZEN,
     ITEMS,
     NUMBER,
+    TYPE,
     Bound,
     Box,
     Function,
@@ -69,7 +72,7 @@ def _tuple(m: Machine, iterable: Value = (), /) -> Value:
     return iteration.items_of(m, iterable)
 
 
-@model("builtins", "set frozenset")
+@model("builtins", "set")
 def _set(m: Machine, iterable: Value = (), /) -> Value:
     return m.box("set", m.each(containers.members_of(m, iterable), partial(containers.with_members, m, ())))
 
@@ -82,8 +85,11 @@ def _dict(m: Machine, source: Value = (), /, **keywords: Value) -> Value:
 
 
 def _typed(m: Machine, box: Box, name: str) -> Box:
-    box.slots[containers.TYPE] = name
+    box.slots[TYPE] = name
     return box
+
+
+model("builtins", "frozenset")(lambda m, iterable=(), /: _typed(m, _set(m, iterable), FROZEN))
 
 
 @model("collections", "OrderedDict", splits=False)
@@ -95,7 +101,7 @@ def _ordered_dict(m: Machine, source: Value = (), /, **keywords: Value) -> Value
 def _default_dict(m: Machine, factory: Value = None, source: Value = (), /, **keywords: Value) -> Value:
     box = _typed(m, _dict(m, source, **keywords), "defaultdict")
     if factory is not None:
-        box.slots[containers.FACTORY] = factory
+        box.slots[FACTORY] = factory
     return box
 
 
@@ -125,6 +131,13 @@ def _insert(m: Machine, box: Box, index: Value, item: Value, /) -> None:
         return containers.blurred(m, (*items, item))
 
     containers.put(m, box, m.combine((box.slots[ITEMS], index), inserted))
+
+
+@method(("list",), "extendleft")
+def _extend_left(m: Machine, box: Box, iterable: Value, /) -> None:
+    added = iteration.items_of(m, iterable)
+    joined = m.combine((added, box.slots[ITEMS]), lambda new, old: containers.chained(m, new[::-1], old))
+    containers.put(m, box, joined)
 
 
 method(("list",), "appendleft")(lambda m, box, item, /: _insert(m, box, 0, item))
@@ -172,7 +185,10 @@ def _reverse(m: Machine, box: Box, /) -> None:
 
 @method(("list",), "sort")
 def _sort(m: Machine, box: Box, /, *, key: Value = None, reverse: Value = False) -> None:
-    containers.change(m, box, partial(ordering.in_order, m, key, reverse))
+    held = box.slots[ITEMS]
+    if type(key) in (Function, Bound):  # It sees the list empty.
+        containers.put(m, box, ())
+    containers.put(m, box, m.each(held, partial(ordering.in_order, m, key, reverse)))
 
 
 @method((*_LISTS, "set", "dict"), "clear")
@@ -182,11 +198,7 @@ def _clear(m: Machine, box: Box, /) -> None:
 
 @method((*_LISTS, "set", "dict"), "copy")
 def _copy(m: Machine, box: Box, /) -> Value:
-    duplicate = m.box(box.kind, box.slots[ITEMS])
-    for key in (containers.TYPE, containers.FACTORY):
-        if key in box.slots:
-            duplicate.slots[key] = box.slots[key]
-    return duplicate
+    return containers.like(box, m.box(box.kind, box.slots[ITEMS]))
 
 
 for _sequence in (list, tuple, range):
@@ -272,7 +284,7 @@ def _update_set(m: Machine, box: Box, /, *iterables: Value) -> None:
 def _union(m: Machine, box: Box, /, *iterables: Value) -> Value:
     result = m.box("set", box.slots[ITEMS])
     _update_set(m, result, *iterables)
-    return result
+    return containers.like(box, result)
 
 
 @method(("set",), "discard remove")
@@ -292,7 +304,7 @@ def _pop_member(m: Machine, box: Box, /) -> Value:
 def _some_members(m: Machine, box: Box, /, *others: Value) -> Value:
     for other in others:
         containers.members_of(m, element(other))
-    return m.box("set", m.each(box.slots[ITEMS], partial(containers.blurred, m)))
+    return containers.like(box, m.box("set", m.each(box.slots[ITEMS], partial(containers.blurred, m))))
 
 
 model("copy", "<same>", splits=False)(lambda m, value, /: value)

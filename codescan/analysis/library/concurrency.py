@@ -21,6 +21,7 @@ from codescan.analysis.machine import Machine
 from codescan.analysis.values import (
     ABSENT,
     MAYBE,
+    TYPE,
     UNKNOWN,
     Bound,
     Box,
@@ -203,7 +204,7 @@ def _mapping(rows_of: Callable[[Machine, Sequence[Value]], Value], is_async: boo
         if is_async:
             return _together(m, futures)
         results = _results(m, futures)
-        results.slots[containers.TYPE] = "iterator"
+        results.slots[TYPE] = "iterator"
         return results
 
     return run

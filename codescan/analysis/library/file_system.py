@@ -4,12 +4,12 @@ import posixpath
 import re
 from collections.abc import Callable
 
-from codescan.analysis import calls, containers, disk, lazy, world
+from codescan.analysis import calls, disk, lazy, world
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import ANY_RECEIVER, sink
 from codescan.analysis.machine import Machine
 from codescan.analysis.partial_text import NAME
-from codescan.analysis.values import UNKNOWN, FilePath, Many, Value
+from codescan.analysis.values import TYPE, UNKNOWN, FilePath, Many, Value
 from codescan.effects import FileAction
 from codescan.holes import ANY, PLAIN
 
@@ -139,7 +139,7 @@ def _matches(m: Machine, folder: str, pattern: Value) -> Value:
 def _glob(m: Machine, /, pathname: Value, *, root_dir: Value = None, **settings: Value) -> Value:
     found = _matches(m, "." if root_dir is None else world.path_text(m, root_dir), pathname)
     paths = m.box("list", (Many(found if root_dir is None else ANY),))
-    paths.slots[containers.TYPE] = "iterator"
+    paths.slots[TYPE] = "iterator"
     return paths
 
 

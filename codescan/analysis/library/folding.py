@@ -9,13 +9,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from codescan.analysis import escape, lazy
+from codescan.analysis import calls, escape, lazy
 from codescan.analysis.budget import MAX_ITEMS
 from codescan.analysis.concrete import NotKnown, affords_text, known, lift
-from codescan.analysis.library.registry import model
+from codescan.analysis.library.registry import MODELS, model
 from codescan.analysis.machine import Machine
 from codescan.analysis.text import size_of
-from codescan.analysis.values import NUMBER, NUMERIC, UNKNOWN, Many, Value
+from codescan.analysis.values import FACTORY, NUMBER, NUMERIC, UNKNOWN, Box, Many, Value, options
 
 Cost = Callable[..., int]
 """From the real arguments, a bound on the size of the result or on the work, in characters."""
@@ -57,6 +57,21 @@ def pure(owner: str, names: str, source: object, result: Value = UNKNOWN, cost: 
     for name in names.split():
         if hasattr(source, name):
             model(owner, name, splits=False)(folder(getattr(source, name), result, cost))
+
+
+def looks_keys_up(owner: str, names: str) -> None:
+    """These pure functions change a `defaultdict` by reading it."""
+
+    def guarded(folded: Callable[..., Value]) -> Callable[..., Value]:
+        def run(m: Machine, /, *args: Value, **keywords: Value) -> Value:
+            if any(type(option) is Box and FACTORY in option.slots for arg in args for option in options(arg)):
+                return calls.call_unknown(m, args, keywords)
+            return folded(m, *args, **keywords)
+
+        return run
+
+    for name in names.split():
+        model(owner, name, splits=False)(guarded(MODELS[f"{owner}.{name}"].run))
 
 
 def folder(function: Callable[..., Any], result: Value = UNKNOWN, cost: Cost | None = None) -> Callable[..., Value]:

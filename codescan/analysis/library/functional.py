@@ -4,13 +4,28 @@ import ast
 from collections.abc import Callable
 from functools import partial
 
-from codescan.analysis import attributes, calls, conditions, operators, subscripts
+from codescan.analysis import attributes, calls, classes, conditions, iteration, operators, scopes, subscripts
 from codescan.analysis.concrete import NotKnown, known
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import ALIASES, model, returns
 from codescan.analysis.machine import Machine
 from codescan.analysis.partial_text import is_known_text
-from codescan.analysis.values import ABSENT, ATOMS, MAYBE, Bound, Function, Handle, Many, Ref, Value, element, options
+from codescan.analysis.values import (
+    ABSENT,
+    ATOMS,
+    MAYBE,
+    UNKNOWN,
+    Bound,
+    Function,
+    Handle,
+    Instance,
+    Items,
+    Many,
+    Ref,
+    Value,
+    element,
+    options,
+)
 from codescan.holes import ANY
 
 
@@ -91,7 +106,30 @@ def _wraps(m: Machine, wrapped: Value, wrapper: Value, /) -> Value:
     if type(wrapper) is Function:
         m.write(wrapper, "__wrapped__", wrapped)
         m.write(wrapper, "__name__", attributes.get(m, wrapped, "__name__"))
+    elif type(wrapper) is Instance:
+        attributes.assign(m, wrapper, "__wrapped__", wrapped)
+        attributes.assign(m, wrapper, "__name__", attributes.get(m, wrapped, "__name__"))
+        for name in ("__module__", "__qualname__", "__doc__", "__annotations__"):
+            attributes.assign(m, wrapper, name, UNKNOWN)
     return wrapper
+
+
+model("functools", "total_ordering")(lambda m, cls, /: cls)
+model("types", "MethodType")(lambda m, function, instance, /: Bound(function, (instance,)))
+
+
+@model("functools", "partialmethod")
+def _partial_method(m: Machine, function: Value, /, *args: Value, **keywords: Value) -> Value:
+    if type(function) is not Function:
+        return calls.call_unknown(m, (function, *args), keywords)
+    return m.handle("method", _function=Bound(Ref("functools.<partialmethod>"), (function, args), (*keywords.items(),)))
+
+
+@model("functools", "<partialmethod>")
+def _call_partial_method(
+    m: Machine, function: Value, first: Value, receiver: Value, /, *args: Value, **kw: Value
+) -> Value:
+    return calls.call(m, function, (receiver, *first, *args), kw)
 
 
 model("functools", "update_wrapper")(lambda m, /, wrapper, wrapped: _wraps(m, wrapped, wrapper))
@@ -104,14 +142,21 @@ def _cached(m: Machine, /, maxsize: Value = None, typed: Value = False) -> Value
     return m.handle("cached", _function=maxsize)
 
 
-model("functools", "cached_property")(lambda m, /, func: m.handle("property", _function=_cached(m, func), _set=None))
+model("functools", "cached_property")(lambda m, /, func: m.handle("cached property", _function=_cached(m, func)))
+
+
+def _as_key(real: object) -> object:
+    """1, 1.0 and True are one key."""
+    if type(real) is tuple:
+        return [*map(_as_key, real)]
+    return hash(real) if isinstance(real, int | float | complex) and real == real else real
 
 
 @model("cached", "__call__", splits=False)
 def _call_cached(m: Machine, cache: Handle, /, *args: Value, **keywords: Value) -> Value:
     """With the same arguments as before, it may return the earlier result and skip the call."""
     try:
-        key = "<result>" + repr(known(m, (args, tuple(keywords.items()))))
+        key = "<result>" + repr([*map(_as_key, known(m, (args, tuple(keywords.items()))))])
     except NotKnown:
         key = "<result>"
     remembered = [name for name in cache.slots if name.startswith("<result>")]
@@ -125,6 +170,38 @@ def _call_cached(m: Machine, cache: Handle, /, *args: Value, **keywords: Value) 
         return result
 
     return m.branch((compute, partial(join, m, results))) if results else compute()
+
+
+model("functools", "singledispatch")(
+    lambda m, /, func: m.handle("dispatcher", _function=func, _cases=m.box("list", ()))
+)
+
+
+@model("dispatcher", "register")
+def _register(m: Machine, dispatcher: Handle, /, cls: Value, func: Value = None) -> Value:
+    if func is None and type(cls) is not Function:
+        return Bound(Ref("dispatcher.register"), (dispatcher, cls))
+    if func is None:
+        func, spec = cls, cls.node.args
+        note = next((parameter.annotation for parameter in (*spec.posonlyargs, *spec.args)), None)
+        cls = scopes.lookup(m, func.link, note.id) if isinstance(note, ast.Name) else UNKNOWN
+    calls.call_method(m, dispatcher.slots["_cases"], "append", (cls, func))
+    return func
+
+
+@model("dispatcher", "__call__")
+def _dispatch(m: Machine, dispatcher: Handle, first: Value, /, *args: Value, **keywords: Value) -> Value:
+    def fitting(cases: Items) -> Value:
+        found, is_covered = [], False
+        for case in cases:
+            wanted, function = iteration.unpack(m, element(case), 2)
+            fits = classes.is_instance(m, first, (wanted,))
+            found += [function] * (fits is not False)
+            is_covered |= bool(fits) and type(case) is not Many
+        return join(m, found if is_covered else [*found, dispatcher.slots["_function"]])
+
+    chosen = m.each(iteration.items_of(m, dispatcher.slots["_cases"]), fitting)
+    return calls.call(m, chosen, (first, *args), keywords)
 
 
 @model("contextlib", "contextmanager asynccontextmanager")

@@ -19,9 +19,9 @@ from codescan.analysis import (
 )
 from codescan.analysis.concrete import keeps
 from codescan.analysis.library.folding import folder
-from codescan.analysis.library.ordering import folded_over, mapped
+from codescan.analysis.library.ordering import folded_over
 from codescan.analysis.library.registry import model, returns
-from codescan.analysis.machine import END, RAISE, Leave, Machine, nothing
+from codescan.analysis.machine import END, RAISE, Machine, nothing
 from codescan.analysis.values import (
     ABSENT,
     ANYTHING,
@@ -32,6 +32,7 @@ from codescan.analysis.values import (
     Items,
     Lazy,
     Many,
+    Native,
     Ref,
     Value,
     is_exact,
@@ -177,10 +178,15 @@ def _rejected(m: Machine, predicate: Value, iterable: Value) -> Value:
 
 def _split_where_false(m: Machine, predicate: Value, iterable: Value) -> tuple[Items, Items]:
     [items] = _columns(m, [iterable])
+
+    def test(item: Value) -> None:
+        m.choose(_passes(m, predicate, item), nothing, statements.end)
+
     for index, item in enumerate(items):
         passes = None if type(item) is Many else _passes(m, predicate, item)
         if passes is None:
-            mapped(m, items[index:], partial(_passes, m, predicate))
+            untested = items[index if type(item) is Many else index + 1 :]
+            m.perhaps(partial(m.gather, END, iteration.walk, m, untested, test))
             return items[:index] + (rest := containers.blurred(m, items[index:])), rest
         if not passes:
             return items[:index], items[index:]
@@ -304,6 +310,36 @@ def _compressed(m: Machine, data: Value, selectors: Value) -> Value:
 _adapter("itertools", "compress", _compressed, lazy.GENERATOR)
 
 
+def _group(m: Machine, groups: Value, position: Value, members: Value) -> Value:
+    """A group is cut short once the next is asked for."""
+    is_current = type(groups) is Lazy and lazy.taken(groups) == position
+    return members if is_current else m.each(members, partial(containers.blurred, m))
+
+
+def _grouped(m: Machine, iterable: Value, key: Value, itself: Value) -> Value:
+    [items] = _columns(m, [iterable])
+    keys = iteration.one_shape(m, items if key is None else _mapped(m, key, items))
+    is_counted = is_exact(items) and is_exact(keys) and len(keys) == len(items) and type(itself) is Native
+    is_same = [conditions.equal(m, *pair) for pair in itertools.pairwise(keys)] if is_counted else [None]
+    if None in is_same:
+        anyone = lazy.of(m, containers.blurred(m, items))
+        m.weaken(anyone)  # It stands for every group.
+        return tuple(Many((run.value, anyone)) for run in containers.blurred(m, keys))
+    starts = [index for index in range(len(items)) if not index or not is_same[index - 1]]
+    return tuple(
+        (keys[start], lazy.make(m, lazy.GENERATOR, _group, itself.value, position, items[start:stop]))
+        for position, (start, stop) in enumerate(itertools.pairwise([*starts, len(items)]), 1)
+    )
+
+
+@model("itertools", "groupby")
+def _group_by(m: Machine, /, iterable: Value, key: Value = None) -> Value:
+    groups = lazy.make(m, lazy.GENERATOR, _grouped)
+    # Wrapped, or the iterator would count as sharing state with itself.
+    groups.slots[lazy.INPUTS] = iterable, key, Native(groups)
+    return groups
+
+
 def _items(m: Machine, iterable: Value) -> Value:
     return iteration.items_of(m, iterable)
 
@@ -312,13 +348,10 @@ def _until(m: Machine, function: Value, sentinel: Value) -> Value:
     """The items that `function` gives until it returns the sentinel or raises."""
     found = m.box("list", ())
 
-    def end() -> None:
-        raise Leave(END)
-
     def one_round() -> None:
         item = calls.call(m, function, [], {})
         is_last = False if sentinel is ABSENT else conditions.equal(m, item, sentinel)
-        m.choose(is_last, end, partial(containers.append, m, found, item))
+        m.choose(is_last, statements.end, partial(containers.append, m, found, item))
 
     since = len(m.history)
     m.gather(RAISE, statements.until_left, m, one_round)

@@ -15,6 +15,7 @@ import re
 import shlex
 import string
 import struct
+import subprocess
 import textwrap
 import tomllib
 import unicodedata
@@ -24,7 +25,7 @@ from collections.abc import Callable
 from typing import Any
 
 from codescan.analysis.budget import MAX_INT_BITS, MAX_TEXT
-from codescan.analysis.library.folding import ListOf, TooCostly, folder, product, pure, slow, widest
+from codescan.analysis.library.folding import ListOf, TooCostly, folder, looks_keys_up, product, pure, slow, widest
 from codescan.analysis.library.registry import CONSTANTS, model
 from codescan.analysis.text import size_of
 from codescan.analysis.values import MAYBE, NUMBER, UNKNOWN
@@ -145,11 +146,14 @@ pure("json", "dumps", json, ANY, _dumps_cost)
 pure("html", "escape unescape", html, ANY, slow)
 pure("unicodedata", "lookup name normalize", unicodedata, ANY, slow)
 pure("fnmatch", "translate", fnmatch, ANY, slow)
+model("sys", "intern", splits=False)(lambda m, string, /: string)
+pure("subprocess", "list2cmdline", subprocess, ANY, slow)
 pure("re", "escape", re, ANY)
 pure("shlex", "split", shlex, ListOf(ANY), slow)
 pure("string", "capwords", string, ANY, product)
 pure("string", "Template", string)
 pure("string.Template", "substitute safe_substitute", string.Template, ANY, _expanded)
+looks_keys_up("string.Template", "substitute safe_substitute")
 pure("textwrap", "dedent", textwrap, ANY)
 pure("textwrap", "indent", textwrap, ANY, product)
 pure("textwrap", "fill shorten", textwrap, ANY, lambda *a, **k: max(slow(*a, **k), size_of([a, k]) ** 2))

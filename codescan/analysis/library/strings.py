@@ -8,7 +8,7 @@ from typing import Any
 
 from codescan.analysis import iteration, subscripts, text
 from codescan.analysis.concrete import lift
-from codescan.analysis.library.folding import ListOf, folder, product, pure, widest
+from codescan.analysis.library.folding import ListOf, folder, looks_keys_up, product, pure, widest
 from codescan.analysis.library.pure import codec_cost
 from codescan.analysis.library.registry import MODELS, model
 from codescan.analysis.machine import Machine
@@ -54,6 +54,7 @@ for _type, _same in ((str, ANY), (bytes, UNKNOWN), (bytearray, UNKNOWN)):
     pure(_owner, "hex", _type, ANY)
     pure(_owner, "decode", _type, ANY, codec_cost)
     pure(_owner, "encode", _type, UNKNOWN, codec_cost)
+looks_keys_up(_STR, "translate")
 
 
 def _with_holes(owner: str, names: str) -> Callable[[Callable[..., Value]], None]:
