@@ -103,6 +103,8 @@ def _special(m: Machine, value: Value, name: str) -> Value:
     kind = type(value)
     if name == "__class__":
         return classes.type_of(m, value)
+    if name == "__init__" and kind is Handle and value.kind not in ("super", "exception"):
+        return INSIDES
     if name == "__context__":
         return exceptions.current(m)
     if name == "__dict__":

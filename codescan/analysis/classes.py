@@ -36,6 +36,7 @@ from codescan.analysis.values import (
     Keywords,
     Obj,
     Ref,
+    Unknown,
     Value,
     is_exact,
     leading,
@@ -159,6 +160,8 @@ def _undefined(m: Machine, obj: Obj, name: str, default: Value, is_set_elsewhere
         return calls.call(m, hook, [name], {})
     if name == "__init__" and not is_open(obj):
         return Bound(Ref("builtins.object.__init__"), (obj,))
+    if name == "__init__" and (sinks := _sinks_among(lineage(_class_of(obj)))):
+        return join(m, sinks)
     if DATA in obj.slots:
         # A named tuple or an enum has more such names than its built-in type.
         return attributes.get(m, obj.slots[DATA], name, UNKNOWN if name.startswith("_") else default)
@@ -167,6 +170,11 @@ def _undefined(m: Machine, obj: Obj, name: str, default: Value, is_set_elsewhere
         escape.escape(m, obj)
         return m.unknown()
     return m.fail() if default is ABSENT else default
+
+
+def _sinks_among(family: Sequence[Value]) -> list[Value]:
+    """The library classes, such as `Popen`, whose constructor has effects."""
+    return [cls for cls in family if type(cls) is Ref and cls.name in MODELS and MODELS[cls.name].has_effects]
 
 
 def special(m: Machine, obj: Obj, name: str) -> Value | None:
@@ -221,7 +229,7 @@ def instantiate(m: Machine, cls: Class, args: Sequence[Value], keywords: Keyword
         if method is not ABSENT:
             calls.call(m, bound_to(m, instance, method), args, keywords)
         elif opened:
-            calls.call_unknown(m, args, keywords)
+            calls.call(m, join(m, _sinks_among(family) or [UNKNOWN]), args, keywords)
         elif leading(args) or keywords.keys() - {ANY}:
             m.fail()
 
@@ -232,11 +240,11 @@ def instantiate(m: Machine, cls: Class, args: Sequence[Value], keywords: Keyword
             calls.call_unknown(m, args, keywords)
             return join(m, (instance, UNKNOWN))
     else:
-        _run_comparisons(m, instance)
+        run_comparisons(m, instance)
     return instance
 
 
-def _run_comparisons(m: Machine, instance: Instance) -> None:
+def run_comparisons(m: Machine, instance: Instance) -> None:
     family = [cls for cls in lineage(instance.link) if type(cls) is Class]
     own = (name for name in class_kinds.COMPARISONS if any(name in cls.slots for cls in family))
     escape.escape(m, tuple(special(m, instance, name) for name in own))
@@ -247,7 +255,7 @@ def _initialise_if_own(m: Machine, cls: Class, args: Sequence[Value], keywords: 
     if type(made) is Instance and cls in lineage(made.link):
         if (method := special(m, made, "__init__")) is not None:
             calls.call(m, method, args, keywords)
-        _run_comparisons(m, made)
+        run_comparisons(m, made)
     elif type(made) in FOREIGN:
         m.perhaps(partial(calls.call, m, get(m, cls, "__init__", ABSENT), (made, *args), keywords))
     return made
@@ -323,6 +331,8 @@ def type_of(m: Machine, value: Value) -> Value:
     kind = type(value)
     if kind is Instance and value.link is not None:
         return value.link
+    if kind is Unknown and value.cause:
+        return value
     if kind is Box and TYPE not in value.slots and value.kind != "set":
         return Ref(f"builtins.{value.kind}")
     if (kind is tuple and is_exact(value)) or (

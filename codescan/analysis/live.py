@@ -1,7 +1,7 @@
 """Reading a LocalPythonExecutor's state. Only types and plain slots are looked at, so no code of the agent's runs."""
 
+import collections
 import functools
-import gc
 import io
 import os
 import shutil
@@ -13,12 +13,23 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import PosixPath, PurePosixPath
 from typing import Any
 
-from codescan.analysis import attributes, class_kinds, classes, comprehensions, functions, iteration, local, modules
+from codescan.analysis import (
+    attributes,
+    class_kinds,
+    classes,
+    comprehensions,
+    containers,
+    escape,
+    functions,
+    iteration,
+    local,
+    modules,
+    reflection,
+)
 from codescan.analysis.budget import MAX_INT_BITS, MAX_ITEMS
 from codescan.analysis.concrete import MAX_DATA_DEPTH, NATIVE_TYPES
-from codescan.analysis.containers import blurred
 from codescan.analysis.context import LiveState
-from codescan.analysis.library import files
+from codescan.analysis.library import files, processes
 from codescan.analysis.library.registry import MODELS
 from codescan.analysis.machine import Machine
 from codescan.analysis.source import parse
@@ -26,7 +37,7 @@ from codescan.analysis.tools import FINAL_ANSWER
 from codescan.analysis.values import (
     ABSENT,
     ATOMS,
-    FROZEN,
+    FACTORY,
     ITEMS,
     NUMBER,
     RUNS_CODE,
@@ -48,60 +59,14 @@ from codescan.analysis.values import (
     Value,
 )
 
-_EXECUTOR = "smolagents.local_python_executor"
 _EARLIER_STEP = functions.Origin(parse(""), local.DIALECT)
-_BOX_KINDS: dict[type, str] = {list: "list", dict: "dict", set: "set", frozenset: "set", bytearray: "bytearray"}
-_HOLDERS = (
-    "builtins",
-    "itertools",
-    "threading",
-    "collections",
-    "functools",
-    "operator",
-    "types",
-    "queue",
-    "subprocess",
-)
-_MAX_HELD = 200
-_CLASS_MAKERS = (_EXECUTOR, "enum", "typing", "dataclasses", "collections")
-_KEPT_BY_PYTHON = frozenset(
-    """__module__ __qualname__ __doc__ __dict__ __weakref__ __slots__ __annotations__ __abstractmethods__ __orig_bases__
-    __parameters__ __firstlineno__ __static_attributes__ __dataclass_fields__ __dataclass_params__""".split()
-)
-_class_dict = type.__dict__["__dict__"].__get__
-_ancestry = type.__dict__["__mro__"].__get__
-_bases = type.__dict__["__bases__"].__get__
-_module_of = type.__dict__["__module__"].__get__
-_name_of = type.__dict__["__qualname__"].__get__
-
-
-def _cells(function: types.FunctionType) -> dict[str, Any]:
-    return {
-        name: cell.cell_contents
-        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-    }
-
-
-def _is_executors(real: object) -> bool:
-    return type(real) is types.FunctionType and real.__globals__.get("__name__") == _EXECUTOR
-
-
-def _is_agents(cls: type) -> bool:
-    return any(
-        _module_of(ancestor) == _EXECUTOR or any(map(_is_executors, _class_dict(ancestor).values()))
-        for ancestor in _ancestry(cls)
-        if ancestor is not object
-    )
-
-
-def _is_written(name: str, held: object) -> bool:
-    """Whether a class's attribute is one that the agent gave it, and not one that Python keeps there."""
-    if not name.startswith("__"):
-        return True
-    inner = held.__func__ if type(held) in (staticmethod, classmethod) else held  # type: ignore[attr-defined]
-    if type(inner) is types.FunctionType:
-        return _is_executors(inner) or inner.__globals__.get("__name__") not in _CLASS_MAKERS
-    return name not in _KEPT_BY_PYTHON
+_BOX_KINDS: dict[type, str] = {
+    **dict.fromkeys((list, collections.deque), "list"),
+    **dict.fromkeys((dict, collections.defaultdict), "dict"),
+    **dict.fromkeys((set, frozenset), "set"),
+    bytearray: "bytearray",
+}
+_PLAIN_HOLDERS = frozenset("builtins collections functools itertools operator queue threading types argparse".split())
 
 
 class LiveReader:
@@ -113,6 +78,11 @@ class LiveReader:
         self._seen: dict[int, tuple[object, Value]] = {}
         self._allowance = m.effort.live_values
         self._depth = 0
+        self._shared: dict[int, Value] = {}
+        """The variables' containers that an unreadable object holds too."""
+        self._kept: list[Value] = []
+        """The code that such an object holds."""
+        self._instances: list[Instance] = []
 
     def scope(self, variables: Mapping[str, object]) -> Scope:
         key = -id(variables)
@@ -134,13 +104,25 @@ class LiveReader:
         kind = type(real)
         if kind in ATOMS:
             return NUMBER if kind is int and int.bit_length(real) > MAX_INT_BITS else real  # type: ignore[arg-type]
-        if id(real) in self._seen:
-            return self._seen[id(real)][1]
+        value = self._seen[id(real)][1] if id(real) in self._seen else self._read(real)
+        if not self._depth and (self._shared or self._kept or self._instances):
+            self._let_act_unseen()
+        return value
+
+    def _let_act_unseen(self) -> None:
+        """The step may use what it has read in ways that cannot be followed."""
+        kept, instances, self._kept, self._instances = self._kept, self._instances, [], []
+        # An escape is undone with its path, while what was read stays read. So that of the containers is repeated.
+        escape.escape(self._m, (*self._shared.values(), *kept))
+        for instance in instances:
+            classes.run_comparisons(self._m, instance)
+
+    def _read(self, real: object) -> Value:
         if self._depth > MAX_DATA_DEPTH:
             return UNREAD
         self._depth += 1
         try:
-            return self._remember(real, _READERS.get(kind, LiveReader._object)(self, real))
+            return self._remember(real, _READERS.get(type(real), LiveReader._object)(self, real))
         finally:
             self._depth -= 1
 
@@ -152,27 +134,43 @@ class LiveReader:
         if len(real) > min(self._allowance, MAX_ITEMS):
             if len(real) <= MAX_ITEMS:
                 self._m.skip()
-            return (Many((UNREAD, UNREAD) if type(real) is dict else UNREAD),)
+            return (Many((UNREAD, UNREAD) if isinstance(real, dict) else UNREAD),)
         self._allowance -= len(real)
-        if type(real) is dict:
+        if isinstance(real, dict):
             return tuple([(self.value(key), self.value(item)) for key, item in list(real.items())])
         return tuple([self.value(item) for item in list(real)])
 
+    def _pairs(self, real: Any) -> tuple[Value, ...]:
+        """The contents of a subclass of dict, without hashing its keys again."""
+        return containers.as_pairs(self._m, self._items(list(dict.items(real))))
+
     def _box(self, real: Any) -> Box:
-        box: Box = self._remember(real, Box(_BOX_KINDS[type(real)], {ITEMS: ()}))
-        box.slots |= {ITEMS: self._items(real)} | ({TYPE: FROZEN} if type(real) is frozenset else {})
+        kind = type(real)
+        box: Box = self._remember(real, Box(_BOX_KINDS[kind], {ITEMS: ()}))
+        box.slots[ITEMS] = self._items(real)
+        if kind.__name__ != box.kind:
+            box.slots[TYPE] = kind.__name__
+        if kind is collections.defaultdict and real.default_factory is not None:
+            box.slots[FACTORY] = self.value(real.default_factory)
+        if kind is collections.deque and real.maxlen is not None:
+            self._shared[id(real)] = box
         return box
+
+    def _namespace(self, real: types.SimpleNamespace) -> Value:
+        instance = self._remember(real, Instance("instance", {}))
+        instance.slots |= {name: self.value(held) for name, held in vars(real).items() if type(name) is str}
+        return instance
 
     def _module(self, real: types.ModuleType) -> Value:
         name = vars(real).get("__name__")
         return modules.resolve(self._m, name) if type(name) is str else UNKNOWN
 
     def _function(self, real: types.FunctionType) -> Value:
-        if not _is_executors(real):
+        if not reflection.is_executors(real):
             return self._library_function(real, real.__module__, real.__qualname__)
-        name, cells = real.__code__.co_name, _cells(real)
-        if name in ("new_func", "lambda_func"):
-            node = cells["func_def" if name == "new_func" else "lambda_expression"]
+        name, cells = real.__code__.co_name, reflection.cells(real)
+        if name in reflection.AGENTS_FUNCTIONS:
+            node = cells[reflection.AGENTS_FUNCTIONS[name]]
             function = self._remember(real, Function("function", {}, node, self.scope(cells["state"]), _EARLIER_STEP))
             function.slots |= {key: self.value(v) for key, v in vars(real).items() if not key.startswith("__")}
             return function
@@ -200,7 +198,7 @@ class LiveReader:
         return attributes.get(self._m, self.value(receiver), real.__name__)
 
     def _method(self, real: types.MethodType) -> Value:
-        if _is_executors(real.__func__) or type(real.__func__) is not types.FunctionType:
+        if reflection.is_executors(real.__func__) or type(real.__func__) is not types.FunctionType:
             return Bound(self.value(real.__func__), (self.value(real.__self__),))
         return attributes.get(self._m, self.value(real.__self__), real.__func__.__name__)
 
@@ -221,7 +219,7 @@ class LiveReader:
         if frame is None:
             return ()
         variables = frame.f_locals
-        if frame.f_globals.get("__name__") != _EXECUTOR or "genexp" not in variables:
+        if frame.f_globals.get("__name__") != reflection.EXECUTOR or "genexp" not in variables:
             return UNKNOWN
         function = Function("function", {}, variables["genexp"], self.scope(variables["state"]), _EARLIER_STEP)
         source: Value = ABSENT
@@ -229,71 +227,81 @@ class LiveReader:
             if len(function.node.generators) > 1:
                 return RUNS_CODE
             items = iteration.items_of(self._m, self.value(variables["iter_value"]))
-            source = blurred(self._m, iteration.one_shape(self._m, items))
+            source = containers.blurred(self._m, iteration.one_shape(self._m, items))
         generator = comprehensions.lazily(self._m, function, source)
         generator.born = 0
         return generator
 
     def _class(self, real: type) -> Value:
-        if not _is_agents(real):
-            return self._library_function(real, _module_of(real), _name_of(real))
+        if not reflection.is_agents(real):
+            return self._library_function(real, reflection.module_of(real), reflection.name_of(real))
         self._m.has_classes = True
         cls = self._remember(real, Class("class", {classes.ANCESTORS: ()}))
-        own = {name: held for name, held in _class_dict(real).items() if type(name) is str}
-        members = {name: self.value(held) for name, held in own.items() if _is_written(name, held)}
-        cls.slots = class_kinds.shell([self.value(base) for base in _bases(real)], members).slots
-        cls.slots["__name__"] = _name_of(real)
-        if type(real) is not type or tuple in _ancestry(real):
+        own = {name: held for name, held in reflection.class_dict(real).items() if type(name) is str}
+        members = {name: self.value(held) for name, held in own.items() if reflection.is_written(name, held)}
+        cls.slots = class_kinds.shell([self.value(base) for base in reflection.bases(real)], members).slots
+        cls.slots["__name__"] = reflection.name_of(real)
+        if type(real) is not type or tuple in reflection.ancestry(real):
             cls.slots[classes.OPEN] = True
         return cls
 
     def _object(self, real: object) -> Value:
-        kind = type(real)
-        if any(ancestor is type for ancestor in _ancestry(kind)):
+        if reflection.is_class(real):
             return self._class(real)  # type: ignore[arg-type]
         for name, tool in self._live.static_tools.items():
             if tool is real:
                 return Tool(name, True)
-        if _is_agents(kind) and _name_of(kind) != "PrintContainer":
-            return self._instance(real)
-        return RUNS_CODE if _module_of(kind) in _HOLDERS and self._holds_code(real) else UNKNOWN
+        return self._instance(real) if reflection.is_agents_work(real) else self._unreadable(real)
 
     def _instance(self, real: object) -> Value:
         cls = self.value(type(real))
-        instance = self._remember(real, Instance("instance", {}, None, cls))
-        descriptors = (_class_dict(ancestor).get("__dict__") for ancestor in _ancestry(type(real)))
-        descriptor = next((found for found in descriptors if found is not None), None)
-        if type(descriptor) is not types.GetSetDescriptorType:
-            cls.slots[classes.OPEN] = True
-            return instance
-        variables = descriptor.__get__(real)
-        instance.slots |= {name: self.value(held) for name, held in dict.items(variables) if type(name) is str}
+        instance: Instance = self._remember(real, Instance("instance", {}, None, cls))
+        instance.slots |= {name: self.value(held) for name, held in reflection.attributes(real).items()}
+        base = reflection.built_in_base(real)
+        if base in _AS_BUILT_IN:
+            instance.slots[classes.DATA] = _AS_BUILT_IN[base](self, real)
+        elif base is not None and issubclass(base, BaseException):
+            instance.slots["args"] = self.value(vars(BaseException)["args"].__get__(real))
+        elif base is not None:
+            self._unreadable(real)
+        self._instances.append(instance)
         return instance
 
-    def _holds_code(self, real: object) -> bool:
-        """Whether an iterator, a thread or a container that cannot be read holds a sink or an agent's function."""
-        pending = [real]
-        for held in pending:
-            kind = type(held)
-            if kind in (types.FunctionType, types.BuiltinFunctionType, type):
-                value = self.value(held)
-                if type(value) is Function or (
-                    type(value) is Ref and getattr(MODELS.get(value.name), "has_effects", False)
-                ):
-                    return True
-            elif kind is not types.ModuleType and len(pending) < _MAX_HELD and _size(held) < _MAX_HELD:
-                pending += [part for part in gc.get_referents(held) if type(part) not in ATOMS]
-        return False
+    def _unreadable(self, real: object) -> Value:
+        """An iterator, a thread or a library's object, which may hold a sink, an agent's code or a variable's list."""
+        home = reflection.module_of(type(real))
+        for held in reflection.held_by(real):
+            if type(held) in _BOX_KINDS:
+                if id(held) in self._variables and home != "subprocess":
+                    self._shared[id(held)] = self.value(held)
+            elif reflection.is_agents_work(held) or self._is_sink(held, in_library=home not in _PLAIN_HOLDERS):
+                self._kept.append(self.value(held))
+        return UNKNOWN
+
+    def _is_sink(self, real: object, *, in_library: bool) -> bool:
+        """A library's own objects keep functions such as `open` for their own use."""
+        if type(real) not in (types.FunctionType, types.BuiltinFunctionType, type):
+            return False
+        value = self.value(real)
+        row = MODELS.get(value.name) if type(value) is Ref else None
+        return row is not None and row.has_effects and (not in_library or row.run.__module__ == processes.__name__)
+
+    @functools.cached_property
+    def _variables(self) -> set[int]:
+        return set(map(id, self._live.state.values()))
 
     def _file(self, real: Any) -> Value:
         is_tracked = not real.closed and real.writable() and type(real.name) is str
         return files.reopened(real.name) if is_tracked else UNKNOWN
 
 
-def _size(real: Any) -> int:
-    return len(real) if type(real) in (list, tuple, dict, set) else 0
-
-
+_AS_BUILT_IN: dict[type | None, Callable[[LiveReader, Any], Value]] = {
+    str: lambda reader, real: str.__str__(real),
+    int: lambda reader, real: reader.value(int.__add__(real, 0)),
+    tuple: lambda reader, real: reader._items(tuple(tuple.__iter__(real))),
+    list: lambda reader, real: Box("list", {ITEMS: reader._items(list(list.__iter__(real)))}),
+    dict: lambda reader, real: Box("dict", {ITEMS: reader._pairs(real)}),
+}
 _READERS: dict[type, Callable[[LiveReader, Any], Value]] = {
     tuple: LiveReader._items,
     types.ModuleType: LiveReader._module,
@@ -305,8 +313,10 @@ _READERS: dict[type, Callable[[LiveReader, Any], Value]] = {
     staticmethod: lambda reader, real: Handle("staticmethod", {"_function": reader.value(real.__func__)}),
     classmethod: lambda reader, real: Handle("classmethod", {"_function": reader.value(real.__func__)}),
     property: LiveReader._property,
+    subprocess.Popen: lambda reader, real: Handle("earlier child", {}),
     ThreadPoolExecutor: lambda reader, real: Handle("pool", {}),
     functools.partial: LiveReader._partial,
+    types.SimpleNamespace: LiveReader._namespace,
     type(os.environ): lambda reader, real: modules.resolve(reader._m, "os.environ") if real is os.environ else UNKNOWN,
     **dict.fromkeys(_BOX_KINDS, LiveReader._box),
     **dict.fromkeys((PosixPath, PurePosixPath), lambda reader, real: FilePath(str(real))),

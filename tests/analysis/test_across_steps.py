@@ -132,7 +132,32 @@ def test_reads_the_live_state(earlier, step):
     [("m = map(subprocess.run, [['echo']])", "list(m)"), ("big = [0] * 10000 + [subprocess.run]", "big[-1](['echo'])")],
 )
 def test_live_state_that_cannot_be_read_is_unresolved(earlier, step):
-    assert live_commands(earlier, step) == {"[code]"}
+    assert "[code]" in live_commands(earlier, step)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "step"),
+    [
+        ("child = subprocess.Popen(['true'])\nchild.wait()", "child.poll()"),
+        ("m = map(lambda n: n + 1, [1])", "list(m)"),
+        ("import collections\ntally = collections.defaultdict(lambda: 0)", "tally['a'] += 1"),
+        ("import logging\nlogger = logging.Logger('a')\nlogger.addFilter(lambda record: True)", "logger.info('a')"),
+        ("import io, zipfile\narchive = zipfile.ZipFile(io.BytesIO(), 'w')\narchive.close()", "archive.namelist()"),
+    ],
+)
+def test_a_harmless_object_from_an_earlier_step_has_no_effects(earlier, step):
+    assert live_commands(earlier, step) == set()
+
+
+@pytest.mark.parametrize(
+    ("earlier", "step"),
+    [
+        ("import json\nd = json.JSONDecoder(object_hook=lambda d: subprocess.run(['echo']))", "d.decode('{}')"),
+        ("class A:\n  def __lt__(self, other): return subprocess.run(['echo'])\nboth = [A(), A()]", "sorted(both)"),
+    ],
+)
+def test_code_that_a_live_object_may_run_unseen_is_reported(earlier, step):
+    assert live_commands(earlier, step) == {"echo", "[code]"}
 
 
 def test_a_deleted_current_folder_is_only_unknown(tmp_path, monkeypatch):

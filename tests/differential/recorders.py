@@ -86,7 +86,8 @@ def _replace(name, recorder, module=os):
 
 def _record(command):
     is_text = isinstance(command, str | bytes | os.PathLike)
-    launches.append(os.fsdecode(command) if is_text else tuple(map(os.fsdecode, command)))
+    words = [str.__str__(os.fsdecode(word)) for word in ([command] if is_text else command)]  # No subclasses.
+    launches.append(words[0] if is_text else tuple(words))
     return 0
 
 

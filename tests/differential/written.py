@@ -463,6 +463,99 @@ async def main():
     await q.put('echo a')
     await t
 asyncio.run(main())
+
+class P(subprocess.Popen):
+    def __init__(self, a):
+        super().__init__(['echo', a])
+P('a')
+
+class P(subprocess.Popen):
+    pass
+P(['echo', 'a'])
+
+class P(subprocess.Popen):
+    pass
+# step
+P(['echo', 'a'])
+
+d = collections.defaultdict(list)
+d['a'].append(subprocess.getoutput)
+# step
+d['a'][0]('echo a')
+
+n = types.SimpleNamespace(f=subprocess.getoutput)
+# step
+n.f('echo a')
+
+class L(list):
+    pass
+l = L([subprocess.getoutput])
+# step
+l[0]('echo a')
+
+class L(list):
+    pass
+l = L(['echo', 'a'])
+# step
+subprocess.run(l)
+
+class S(str):
+    pass
+l = S('echo a')
+# step
+os.system(l)
+
+class D(dict):
+    pass
+l = D(a=subprocess.getoutput)
+# step
+l['a']('echo a')
+
+class A:
+    __slots__ = ('f',)
+a = A()
+a.f = subprocess.getoutput
+# step
+a.f('echo a')
+
+l = ['echo']
+n = types.SimpleNamespace(l=l)
+# step
+n.l.append('a')
+subprocess.run(l)
+
+l = ['echo']
+d = collections.defaultdict(list, a=l)
+# step
+d['a'].append('a')
+subprocess.run(l)
+
+l = ['echo']
+q = collections.deque([l])
+# step
+q[0].append('a')
+subprocess.run(l)
+
+class E(Exception):
+    def __str__(self):
+        return 'echo ' + self.args[0]
+e = E('a')
+# step
+os.system(str(e))
+
+class E(Exception):
+    pass
+e = E('echo a')
+# step
+os.system(e.args[0])
+os.system('echo b')
+
+class A:
+    def __repr__(self):
+        return subprocess.getoutput('echo a')
+d = collections.deque([A()])
+# step
+print(d)
 """
 
 COVERED = r"""
@@ -604,4 +697,43 @@ try:
     fu.result()
 except ValueError as e:
     e.args[0]('echo a')
+
+p = subprocess.Popen(['echo', 'a'])
+# step
+type(p)(['echo', 'b'])
+
+p = subprocess.Popen(['echo', 'a'])
+# step
+p.__init__(['echo', 'b'])
+
+p = subprocess.Popen(['echo', 'a'])
+p.__init__(['echo', 'b'])
+
+n = argparse.Namespace(f=subprocess.getoutput)
+# step
+n.f('echo a')
+
+P = collections.namedtuple('P', 'f')
+p = P(subprocess.getoutput)
+# step
+p.f('echo a')
+
+d = {'a': ['echo']}
+v = d.values()
+# step
+for x in v:
+    x.append('a')
+subprocess.run(d['a'])
+
+l = ['echo']
+it = iter([l])
+# step
+next(it).append('a')
+subprocess.run(l)
+
+l = ['echo']
+m = map(l.append, 'a')
+# step
+list(m)
+subprocess.run(l)
 """
