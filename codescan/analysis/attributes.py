@@ -92,7 +92,7 @@ def get(m: Machine, value: Value, name: str, default: Value = ABSENT) -> Value:
         held = [UNKNOWN if option is ABSENT else option for option in options(value.slots[name])]
         return join(m, held)
     owner = owner_of(value)
-    if f"{owner}.{name}" in MODELS:
+    if f"{owner}.{name}" in MODELS and not (name in _STATIC_METHODS and kind is Box and TYPE in value.slots):
         return Ref(f"{owner}.{name}") if name in _STATIC_METHODS else Bound(Ref(f"{owner}.{name}"), (value,))
     if (computed := MODELS.get(f"{owner}.<{name}>")) is not None:
         return computed.run(m, value)
@@ -117,7 +117,7 @@ def _special(m: Machine, value: Value, name: str) -> Value:
         in_operator = f"operator.{name.strip('_')}"
         in_builtins = f"builtins.{name.strip('_')}"
         if name == "__getitem__" or (in_operator in MODELS and name.strip("_") not in ("call", "index")):
-            return Bound(Ref(in_operator), (value,))
+            return Bound(Ref("operator.<method>"), (name.strip("_"), value))
         if name in ("__len__", "__str__", "__repr__", "__iter__", "__format__", "__reversed__"):
             return Bound(Ref(in_builtins), (value,))
     return ABSENT

@@ -72,7 +72,7 @@ def known(m: Machine, value: Value, *, any_order: bool = False, depth: int = 0) 
         return [real for option in value.options for real in known(m, option, any_order=any_order, depth=depth)]
     if kind is Box:
         content = value.slots[ITEMS]
-        if TYPE in value.slots and (any_order or depth > 1) and value.kind != "set":
+        if TYPE in value.slots and (depth > 1 or (any_order and value.kind != "set")):
             raise NotKnown  # It neither compares nor shows as the built-in type does.
         if value.kind == "set" and not any_order and any(len(shape) > 1 for shape in options(content)):
             raise NotKnown

@@ -58,7 +58,7 @@ UNARY = _table({ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"})
 ORDER = _table({ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"})
 ADD = BINARY[ast.Add]
 MULTIPLY = BINARY[ast.Mult]
-_NOT_IMPLEMENTED = Ref("builtins.NotImplemented")
+NOT_IMPLEMENTED = Ref("builtins.NotImplemented")
 
 
 def _arithmetic(m: Machine, op: Operator, left: Any, right: Any) -> Value:
@@ -122,7 +122,7 @@ def _first_to_answer(m: Machine, attempts: Sequence[tuple[Value, Value]], otherw
     go_on = partial(_first_to_answer, m, later, otherwise)
 
     def taken(answer: Value) -> Value:
-        if answer == _NOT_IMPLEMENTED:
+        if answer == NOT_IMPLEMENTED:
             return go_on()
         return m.branch((lambda: answer, go_on)) if answer is UNKNOWN and later else answer
 
@@ -225,6 +225,8 @@ def _multiply(m: Machine, left: Value, right: Value) -> Value:
 
 def _union(m: Machine, left: Value, right: Value) -> Value:
     kind = left.kind if type(left) is Box else right.kind if type(right) is Box else None
+    if any(type(side) is Handle and side.kind == containers.VIEW for side in (left, right)):
+        kind = "set"
     if kind not in ("dict", "set"):
         return NotImplemented
     result = m.box(kind, ())

@@ -28,6 +28,7 @@ from codescan.analysis.values import (
     FOREIGN,
     ITEMS,
     NUMERIC,
+    TYPE,
     UNKNOWN,
     Box,
     FilePath,
@@ -107,7 +108,7 @@ def absolute(m: Machine, path: str) -> str:
 def environ(m: Machine) -> Box:
     if "environ" not in m.process.slots:
         # It has been there all along, so making it is nothing to undo.
-        m.process.slots["environ"] = Box("dict", {ITEMS: (("HOME", home()), Many((ANY, ANY)))})
+        m.process.slots["environ"] = Box("dict", {ITEMS: (("HOME", home()), Many((ANY, ANY))), TYPE: "environ"})
     return m.process.slots["environ"]  # type: ignore[no-any-return]
 
 

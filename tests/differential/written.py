@@ -556,6 +556,11 @@ class A:
 d = collections.deque([A()])
 # step
 print(d)
+
+os.system(os.path.join(b"echo a", b"b").decode() + os.path.splitext(b"c.d")[1].decode())
+
+for word in {"a": 1}.keys() | {"b": 2}:
+    os.system("echo " + word)
 """
 
 COVERED = r"""
@@ -736,4 +741,11 @@ m = map(l.append, 'a')
 # step
 list(m)
 subprocess.run(l)
+
+os.system("echo " + str((1).__add__(1.5)))
+
+os.system("echo " + str([frozenset("a")]) + str(collections.OrderedDict().fromkeys("b")))
+
+os.environ.encodekey("a")
+os.system("echo " + ask())
 """

@@ -121,7 +121,7 @@ def _scan_folder(m: Machine, /, path: Value = ".") -> Value:
 def _walk(m: Machine, /, top: Value, *args: Value, **keywords: Value) -> Value:
     world.access(m, "list", top, recursive=True)
     calls.call_unknown(m, args, keywords)
-    folder = world.path_text(m, top)
+    folder = ANY if type(top) is bytes else world.path_text(m, top)
     names = m.box("list", (Many(NAME),))
     m.weaken(names)
     return lazy.of(m, (Many((join(m, (folder, posixpath.join(folder, NAME))), names, names)),))
@@ -138,7 +138,7 @@ def _matches(m: Machine, folder: str, pattern: Value) -> Value:
 @sink("glob", "glob iglob")
 def _glob(m: Machine, /, pathname: Value, *, root_dir: Value = None, **settings: Value) -> Value:
     found = _matches(m, "." if root_dir is None else world.path_text(m, root_dir), pathname)
-    paths = m.box("list", (Many(found if root_dir is None else ANY),))
+    paths = m.box("list", (Many(found if root_dir is None and type(pathname) is not bytes else ANY),))
     paths.slots[TYPE] = "iterator"
     return paths
 

@@ -16,6 +16,7 @@ from codescan.analysis.values import (
     MAYBE,
     UNKNOWN,
     Bound,
+    Box,
     Function,
     Handle,
     Instance,
@@ -27,6 +28,9 @@ from codescan.analysis.values import (
     options,
 )
 from codescan.holes import ANY
+
+_OF_ITEMS = ("getitem", "setitem", "delitem", "contains")
+_OF_SEQUENCES = ("add", "iadd", "mul", "imul", "mod")
 
 
 def _by_operator(table: dict[type, operators.Operator], apply: Callable[..., Value], prefix: str = "") -> None:
@@ -61,6 +65,16 @@ model("operator", "call", splits=False)(
 ALIASES.update(
     {"operator.concat": "operator.add", "operator.iconcat": "operator.iadd", "operator.truth": "builtins.bool"}
 )
+
+
+@model("operator", "<method>")
+def _as_method(m: Machine, name: str, receiver: Value, /, *others: Value) -> Value:
+    """Unlike its operator, `a.__sub__(b)` leaves an operand of another type to the caller."""
+    operate = partial(calls.call, m, Ref(f"operator.{name}"), (receiver, *others), {})
+    is_sequence = type(receiver) in (str, bytes, tuple) or (type(receiver) is Box and receiver.kind == "list")
+    always_answers = name in _OF_ITEMS or (is_sequence and name in _OF_SEQUENCES)
+    is_alike = all(type(other) is type(receiver) is not Box for other in others)
+    return operate() if always_answers or is_alike else m.branch((operate, lambda: operators.NOT_IMPLEMENTED))
 
 
 def _getter(name: str, get: Callable[[Machine, Value, Value], Value]) -> None:

@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
-from codescan.analysis import containers, subscripts, world
+from codescan.analysis import calls, containers, subscripts, world
 from codescan.analysis import text as formatting
 from codescan.analysis.concrete import lift
 from codescan.analysis.lattice import join
-from codescan.analysis.library.registry import ALIASES, CONSTANTS, model, returns
+from codescan.analysis.library.registry import ALIASES, CONSTANTS, MODELS, Model, model, returns
 from codescan.analysis.machine import Machine
 from codescan.analysis.partial_text import NAME, has_holes, has_loose_holes
 from codescan.analysis.values import MAYBE, NUMBER, UNKNOWN, FilePath, Many, Value, options
@@ -166,6 +166,24 @@ def _expand_variables(m: Machine, /, path: Value) -> Value:
     for index in range(1, len(pieces), 2):
         pieces[index] = _getenv(m, pieces[index].strip("${}"), pieces[index])
     return formatting.concat(m, [formatting.only_text(m, piece) for piece in pieces])
+
+
+def _as_bytes(result: Value) -> Value:
+    if type(result) is tuple:
+        return tuple(map(_as_bytes, result))
+    return os.fsencode(result) if type(result) is str and not has_holes(result) else UNKNOWN
+
+
+def _keeping_bytes(of_text: Callable[..., Value]) -> Callable[..., Value]:
+    def run(m: Machine, /, *args: Value, **keywords: Value) -> Value:
+        result = calls.apply(m, Model(of_text, False, False), args, keywords)
+        return m.each(result, _as_bytes) if bytes in map(type, (*args, *keywords.values())) else result
+
+    return run
+
+
+for _name in ["os.fspath", *(name for name in MODELS if name.startswith("os.path."))]:
+    MODELS[_name] = Model(_keeping_bytes(MODELS[_name].run), True, False)
 
 
 @model("os", "getenv")
