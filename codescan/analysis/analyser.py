@@ -19,6 +19,7 @@ from codescan.analysis.library import (  # noqa: F401
     dynamic,
     file_system,
     functional,
+    iterator_tools,
     iterators,
     kernel,
     objects,

@@ -61,7 +61,7 @@ def comprehension(m: Machine, node: ast.ListComp | ast.SetComp | ast.DictComp, s
 def generator_exp(m: Machine, node: ast.GeneratorExp, scope: Scope) -> Value:
     source = m.eval(node.generators[0].iter, scope)
     m.node = node
-    return lazily(m, functions.create(m, node, scope, {}), source)
+    return lazily(m, functions.create(m, node, scope, {}), iteration.begun(m, source))
 
 
 def lazily(m: Machine, function: Value, source: Value) -> Value:

@@ -13,7 +13,7 @@ from codescan.analysis import escape, lazy, world
 from codescan.analysis.fixpoint import BOOKKEEPING, could_matter, once_at_any_time, unpredictably
 from codescan.analysis.lattice import covers, join, merge_shapes
 from codescan.analysis.machine import Machine, Thunk
-from codescan.analysis.store import BORN
+from codescan.analysis.store import BORN, Slot, is_weak
 from codescan.analysis.values import (
     ABSENT,
     ALL_WEAK,
@@ -101,6 +101,9 @@ class Deferred:
         """The futures by place. They are in the store, so that one exists only on the paths that started it."""
         self._reads: dict[Handle, set[Hashable]] = {}
         self._last_run: dict[Handle, int] = {}
+        self._seen: dict[Handle, dict[Slot, dict[int, Value]]] = {}
+        """For a thread or a task, the values with which it has been run."""
+        self._own_writes: set[int] = set()
         self._watched: set[Hashable] = set()
         self._cursor = len(m.history)
         self._newest = 0
@@ -142,7 +145,11 @@ class Deferred:
     def _note_run(self, future: Handle) -> None:
         m = self._m
         reads = self._reads.setdefault(future, {m.process, world.environ(m)})
-        reads.update(_watch_key(*slot) for slot in lazy.reachable(m, future.slots[_WORK]))
+        footprint = lazy.reachable(m, future.slots[_WORK])
+        reads.update(_watch_key(*slot) for slot in footprint)
+        for (obj, key), value in footprint.items() if future.slots[_REPEATS] is not True else ():
+            if value is not ABSENT and (not key.startswith("<") or (key is ITEMS and type(obj) is Box)):
+                self._seen.setdefault(future, {}).setdefault((obj, key), {})[id(value)] = value
         self._watched |= reads
         self._last_run[future] = len(m.history)
 
@@ -175,7 +182,7 @@ class Deferred:
         changes: dict[Hashable, int] = {}
         since, self._cursor = self._cursor, len(m.history)
         for index, write in enumerate(m.history[since:], since):
-            if write is None or write[1] in (BORN, STARTED, _DONE):
+            if write is None or write[1] in (BORN, STARTED, _DONE) or index in self._own_writes:
                 continue
             obj, key, old, new = write
             watched = _watch_key(obj, key)
@@ -216,9 +223,29 @@ class Deferred:
                     m.node, m.anchor = future.node, m.anchor and future.node
                     m.perhaps(partial(_complete, m, future))
 
+        mixed = self._mix_old_with_new(futures)
         (unpredictably if repeats else _once)(m, run_each)
+        for (obj, key), (now, either) in mixed.items():
+            if obj.slots.get(key) is either:
+                self._overwrite(obj, key, now)
         for future in futures:
             self._note_run(future)
+
+    def _mix_old_with_new(self, futures: list[Handle]) -> dict[Slot, tuple[Value, Value]]:
+        """A thread may read a slot before it changes, and again after. Returns what each held, and now holds."""
+        mixed: dict[Slot, tuple[Value, Value]] = {}
+        for future in futures:
+            for (obj, key), earlier in self._seen.get(future, {}).items():
+                now = obj.slots.get(key, ABSENT)
+                if now is not ABSENT and earlier.keys() != {id(now)} and not is_weak(obj, key):
+                    either = join(self._m, [now, *earlier.values()])
+                    mixed[obj, key] = mixed.get((obj, key), (now,))[0], either
+                    self._overwrite(obj, key, either)
+        return mixed
+
+    def _overwrite(self, obj: Obj, key: str, value: Value) -> None:
+        self._own_writes.add(len(self._m.history))
+        self._m.overwrite(obj, key, value)
 
 
 def _complete(m: Machine, future: Handle) -> None:

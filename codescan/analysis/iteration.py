@@ -79,6 +79,19 @@ def iterable_behind(m: Machine, value: Value) -> Value:
     return m.unknown(ANYTHING)
 
 
+def begun(m: Machine, iterable: Value) -> Value:
+    """Whatever makes an iterator calls an instance's `__iter__` at once, though it takes no item yet."""
+    if not m.has_classes:
+        return iterable
+    return m.each(iterable, lambda one: iterable_behind(m, one) if type(one) is Instance else one)
+
+
+def for_use_by(m: Machine, function: Value, iterable: Value) -> Value:
+    """What to walk while `function` is called on each item. Draining is more exact, unless it can see the iterator."""
+    is_drained = type(iterable) is Lazy and (iterable, lazy.INPUTS) not in lazy.reachable(m, function)
+    return items_of(m, iterable) if is_drained else iterable
+
+
 def _characters_or_numbers(m: Machine, value: str | bytes | range) -> Items:
     if isinstance(value, str) and has_holes(value):
         return (*known_start(value)[:MAX_ITEMS], Many(hole_for(value)))

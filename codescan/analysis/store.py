@@ -16,6 +16,10 @@ BORN = "<born>"
 """Recorded as a write, so that a merge can tell on which paths an object exists. It is never in `slots`."""
 
 
+def is_weak(obj: Obj, key: str) -> bool:
+    return ALL_WEAK in obj.slots or WEAK + key in obj.slots
+
+
 class Store(Budget):
     def __init__(self) -> None:
         self.trail: list[_Write] = []
@@ -38,7 +42,7 @@ class Store(Budget):
     def write(self, obj: Obj, key: str, value: Value) -> None:
         slots = obj.slots
         old = slots.get(key, ABSENT)
-        if WEAK in slots and (ALL_WEAK in slots or WEAK + key in slots):
+        if WEAK in slots and is_weak(obj, key):
             value = join(self, (old, value))
         slots[key] = value
         entry = (obj, key, old, value)

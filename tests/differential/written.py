@@ -561,6 +561,90 @@ os.system(os.path.join(b"echo a", b"b").decode() + os.path.splitext(b"c.d")[1].d
 
 for word in {"a": 1}.keys() | {"b": 2}:
     os.system("echo " + word)
+
+x = ['echo a']
+async def f():
+    first = x[0]
+    await asyncio.sleep(0)
+    os.system(first + x[0])
+async def main():
+    t = asyncio.create_task(f())
+    await asyncio.sleep(0)
+    x[0] = 'b'
+    await t
+asyncio.run(main())
+
+x = ['echo a']
+e1 = threading.Event()
+e2 = threading.Event()
+def f():
+    first = x[0]
+    e1.set()
+    e2.wait()
+    os.system(first + x[0])
+t = threading.Thread(target=f)
+t.start()
+e1.wait()
+x[0] = 'b'
+e2.set()
+t.join()
+
+from concurrent.futures import ThreadPoolExecutor
+with ThreadPoolExecutor() as p:
+    it = p.map(str.lower, ['X', 'ECHO A'])
+    next(it)
+    os.system(next(it))
+
+from concurrent.futures import ThreadPoolExecutor
+with ThreadPoolExecutor() as p:
+    it = p.map(str.lower, ['X'])
+    list(it)
+    os.system('echo a' + ''.join(it))
+
+t = threading.Timer(0, print)
+t.function = os.system
+t.args = ['echo a']
+t.start()
+t.join()
+
+l = ['a', 'b']
+os.system('echo ' + ''.join(map(lambda x: (l.__setitem__(1, 'c'), x)[1], l)))
+
+l = ['a', 'b']
+os.system('echo ' + functools.reduce(lambda a, x: (l.__setitem__(1, 'c'), a + x)[1], l, ''))
+
+l = ['a', 'b']
+os.system('echo ' + ''.join(filter(lambda x: l.__setitem__(1, 'c') or 1, l)))
+
+it = iter('abcd')
+os.system('echo ' + ''.join(map(lambda x: x + next(it), it)))
+
+l = ['a']
+c = itertools.product(l)
+l.append('b')
+os.system('echo ' + str(list(c)))
+
+l = ['a', 'b']
+c = reversed(l)
+l.append('c')
+os.system('echo ' + ''.join(c))
+
+class A:
+    def __iter__(self):
+        os.system('echo a')
+        return iter('')
+c = (x for x in A())
+z = zip(A())
+m = map(str, A())
+
+class A:
+    def __iter__(self):
+        os.system('echo ' + w)
+        return iter('')
+w = 'a'
+e = enumerate(A())
+w = 'b'
+list(e)
 """
 
 COVERED = r"""
@@ -748,4 +832,16 @@ os.system("echo " + str([frozenset("a")]) + str(collections.OrderedDict().fromke
 
 os.environ.encodekey("a")
 os.system("echo " + ask())
+
+async def f():
+    risky()
+    raise KeyError('echo a') if 1 else 0
+async def g():
+    if coin():
+        raise ValueError('echo b')
+    return 'echo c'
+async def main():
+    for r in await asyncio.gather(*[g() for _ in range(6)], return_exceptions=True):
+        os.system(str(r))
+asyncio.run(main())
 """

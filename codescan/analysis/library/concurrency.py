@@ -1,6 +1,6 @@
 """Threads, pools, timers and tasks. What they run is followed, as code that may run at any time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from codescan.analysis import (
@@ -9,6 +9,7 @@ from codescan.analysis import (
     containers,
     deferred,
     escape,
+    exceptions,
     expressions,
     functions,
     iteration,
@@ -17,11 +18,10 @@ from codescan.analysis import (
 from codescan.analysis.deferred import FUTURE, RESULT, STARTED
 from codescan.analysis.library.ordering import mapped
 from codescan.analysis.library.registry import ALIASES, MODELS, model, returns
-from codescan.analysis.machine import Machine
+from codescan.analysis.machine import Machine, Thunk
 from codescan.analysis.values import (
     ABSENT,
     MAYBE,
-    TYPE,
     UNKNOWN,
     Bound,
     Box,
@@ -38,6 +38,7 @@ from codescan.effects import Cause
 _THREAD = "threading.Thread"
 _POOL = "pool"
 _PARTS = "<parts>"
+_IS_TIMER = "<is timer>"
 
 
 def _call(m: Machine, work: Value) -> Value:
@@ -118,13 +119,18 @@ def _thread(m: Machine, /, *args: Value, **keywords: Value) -> Value:
 
 @model("threading", "Timer", splits=False)
 def _timer(m: Machine, /, interval: Value, function: Value, args: Value = None, kwargs: Value = None) -> Value:
-    return _thread(m, target=function, args=() if args is None else args, kwargs=kwargs)
+    arguments = m.each(args, lambda given: m.box("list", ()) if given is None else given)
+    timer = _thread(m)
+    timer.slots |= {"interval": interval, "function": function, "args": arguments, "kwargs": kwargs, _IS_TIMER: True}
+    return timer
 
 
 @model(_THREAD, "run")
 def _run(m: Machine, thread: Value, /) -> None:
     if type(thread) is not Instance:
         escape.escape(m, thread)
+    elif _IS_TIMER in thread.slots:
+        _call(m, tuple(attributes.get(m, thread, name) for name in ("function", "args", "kwargs")))
     elif (target := thread.slots.get("_target")) is not None:
         _call(m, (target, thread.slots.get("_args", ()), thread.slots.get("_kwargs")))
 
@@ -152,7 +158,6 @@ model("threading", "Lock RLock Semaphore Event")(lambda m, /, *args: m.handle("l
 returns("lock", "acquire release wait set clear is_set locked", UNKNOWN)
 
 
-@model("concurrent.futures", "ThreadPoolExecutor ProcessPoolExecutor", splits=False)
 @model("multiprocessing", "Pool", splits=False)
 @model("multiprocessing.dummy", "Pool", splits=False)
 @model("multiprocessing.pool", "Pool ThreadPool", splits=False)
@@ -160,6 +165,12 @@ def _pool(m: Machine, /, *args: Value, initializer: Value = None, initargs: Valu
     calls.call_unknown(m, args, settings)
     if initializer is not None:
         _submitted(m, initializer, initargs, None)
+    return m.handle(_POOL, _maps_to_list=True)
+
+
+@model("concurrent.futures", "ThreadPoolExecutor ProcessPoolExecutor", splits=False)
+def _executor(m: Machine, /, *args: Value, **settings: Value) -> Value:
+    _pool(m, *args, **settings)
     return m.handle(_POOL)
 
 
@@ -204,8 +215,7 @@ def _mapping(rows_of: Callable[[Machine, Sequence[Value]], Value], is_async: boo
         if is_async:
             return _together(m, futures)
         results = _results(m, futures)
-        results.slots[TYPE] = "iterator"
-        return results
+        return results if "_maps_to_list" in pool.slots else calls.call(m, Ref("builtins.iter"), [results], {})
 
     return run
 
@@ -219,7 +229,8 @@ def _first(m: Machine, iterables: Sequence[Value]) -> Value:
     return element(iterables[0]) if iterables else ()
 
 
-model(_POOL, "map imap")(_mapping(_zipped, False))
+model(_POOL, "map")(_mapping(_zipped, False))
+model(_POOL, "imap")(lambda m, pool, /, *args, **kw: _mapping(_zipped, False)(m, m.handle(_POOL), *args, **kw))
 model(_POOL, "map_async")(_mapping(_zipped, True))
 model(_POOL, "starmap")(_mapping(_first, False))
 model(_POOL, "starmap_async")(_mapping(_first, True))
@@ -243,9 +254,20 @@ def _task(m: Machine, awaitable: Value, /, **settings: Value) -> Value:
     return deferred.start(m, expressions.awaited, awaitable)
 
 
+def _result_or_error(m: Machine, awaitable: Value) -> Value:
+    def outcomes() -> Iterator[Thunk]:
+        since = len(m.history)
+        yield partial(expressions.awaited, m, awaitable)
+        if None in m.history[since:]:
+            yield partial(exceptions.current, m)
+
+    return m.branch(outcomes())
+
+
 @model("asyncio", "gather", splits=False)
 def _gather(m: Machine, /, *awaitables: Value, return_exceptions: Value = False) -> Value:
-    return _together(m, mapped(m, awaitables, partial(_task, m)))
+    runner = expressions.awaited if return_exceptions is False else _result_or_error
+    return _together(m, mapped(m, awaitables, partial(deferred.start, m, runner)))
 
 
 model("asyncio", "run")(lambda m, /, main, **settings: expressions.awaited(m, main))

@@ -1,9 +1,7 @@
-"""Iterators that the builtins and `itertools` make. Each producer takes its inputs and returns the items."""
+"""Iterators that the builtins make. Each producer takes its inputs and returns the items."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 from codescan.analysis import (
     calls,
@@ -15,32 +13,27 @@ from codescan.analysis import (
     lazy,
     operators,
     statements,
-    subscripts,
 )
-from codescan.analysis.concrete import keeps
 from codescan.analysis.library.folding import folder
-from codescan.analysis.library.ordering import folded_over
 from codescan.analysis.library.registry import model, returns
-from codescan.analysis.machine import END, RAISE, Machine, nothing
+from codescan.analysis.machine import RAISE, Machine, nothing
 from codescan.analysis.values import (
     ABSENT,
     ANYTHING,
     ITEMS,
     NUMBER,
     UNKNOWN,
+    Box,
     Instance,
     Items,
     Lazy,
     Many,
-    Native,
-    Ref,
     Value,
     is_exact,
     leading,
 )
 
-_ENDLESS_PREFIX = 256
-"""Items of an endless iterator that are known one by one."""
+_ITERABLES = ("iterable", "data", "selectors")
 _exact_range = folder(range)
 
 
@@ -52,7 +45,7 @@ def _range(m: Machine, /, *bounds: Value) -> Value:
     return m.unknown((Many(NUMBER),))
 
 
-def _adapter(owner: str, name: str, producer: Callable[..., Value], kind: str = lazy.ADAPTER) -> None:
+def adapter(owner: str, name: str, producer: Callable[..., Value], kind: str = lazy.ADAPTER) -> None:
     """The producer's own parameters say how the real function binds its arguments."""
     code = producer.__code__
     names = code.co_varnames[1 : code.co_argcount]
@@ -62,12 +55,17 @@ def _adapter(owner: str, name: str, producer: Callable[..., Value], kind: str = 
         missing = names[len(args) :]
         if not is_exact(args) or len(args) > len(names) or not defaults.keys() >= set(missing) >= keywords.keys():
             return calls.call_unknown(m, args, keywords)
-        return lazy.make(m, kind, producer, *args, *(defaults[name] for name in missing))
+        given = zip(names, (*args, *(defaults[name] for name in missing)), strict=True)
+        return lazy.make(m, kind, producer, *[iteration.begun(m, v) if name in _ITERABLES else v for name, v in given])
 
     model(owner, name)(run)
 
 
-def _columns(m: Machine, iterables: Sequence[Value]) -> list[Items]:
+def all_begun(m: Machine, iterables: Sequence[Value]) -> list[Value]:
+    return [iteration.begun(m, iterable) for iterable in iterables]
+
+
+def columns_of(m: Machine, iterables: Sequence[Value]) -> list[Items]:
     """The items of several iterables that are advanced in step, and may each be left part used."""
     if not is_exact(iterables):
         escape.escape(m, tuple(iterables))
@@ -87,8 +85,8 @@ def _columns(m: Machine, iterables: Sequence[Value]) -> list[Items]:
     return columns
 
 
-def _zipped(m: Machine, *iterables: Value) -> Items:
-    columns = _columns(m, iterables)
+def zipped(m: Machine, *iterables: Value) -> Items:
+    columns = columns_of(m, iterables)
     if not is_exact(iterables):
         return ANYTHING
     shared = min(map(leading, columns), default=0)
@@ -101,21 +99,7 @@ def _zipped(m: Machine, *iterables: Value) -> Items:
 
 @model("builtins", "zip")
 def _zip(m: Machine, /, *iterables: Value, strict: Value = False) -> Value:
-    return lazy.make(m, lazy.ADAPTER, _zipped, *iterables)
-
-
-def _zipped_longest(m: Machine, fill: Value, *iterables: Value) -> Items:
-    columns = _columns(m, iterables)
-    if all(map(is_exact, columns)):
-        m.spend(sum(map(len, columns)) * len(columns) // 4)
-        return tuple(itertools.zip_longest(*columns, fillvalue=fill))
-    anyone = tuple(containers.blurred(m, (*column, fill))[0].value for column in columns)
-    return (Many(anyone if is_exact(iterables) else UNKNOWN),)
-
-
-@model("itertools", "zip_longest")
-def _zip_longest(m: Machine, /, *iterables: Value, fillvalue: Value = None) -> Value:
-    return lazy.make(m, lazy.ADAPTER, _zipped_longest, fillvalue, *iterables)
+    return lazy.make(m, lazy.ADAPTER, zipped, *all_begun(m, iterables))
 
 
 def _enumerated(m: Machine, iterable: Value, start: Value = 0) -> Value:
@@ -128,219 +112,75 @@ def _enumerated(m: Machine, iterable: Value, start: Value = 0) -> Value:
     return m.each(iteration.items_of(m, iterable), numbered)
 
 
-def _reversed(m: Machine, sequence: Value) -> Value:
+def _reversed(m: Machine, sequence: Value, length: Value) -> Value:
+    """It starts from where the sequence ended when it was made."""
+
+    def backwards(items: Items) -> Items:
+        if length is None:
+            return items[::-1]
+        is_counted = type(length) is int and is_exact(items) and length <= len(items)
+        return items[:length][::-1] if is_counted else containers.blurred(m, items)
+
+    return m.each(iteration.items_of(m, sequence), backwards)
+
+
+@model("builtins", "reversed")
+def _reverse(m: Machine, sequence: Value, /) -> Value:
     if type(sequence) is Instance and (method := classes.special(m, sequence, "__reversed__")) is not None:
-        return iteration.items_of(m, calls.call(m, method, [], {}))
-    return m.each(iteration.items_of(m, sequence), lambda items: items[::-1])
+        return calls.call(m, method, [], {})
+    if type(sequence) is Instance and classes.DATA not in sequence.slots:  # Then it goes by `__getitem__`.
+        return calls.call_unknown(m, (sequence,), {})
+    sequence = classes.as_built_in(sequence)
+    length = operators.length(m, sequence) if type(sequence) is Box else None
+    return lazy.make(m, lazy.GENERATOR, _reversed, sequence, length)
 
 
-def _collected(m: Machine, iterable: Value, visit: Callable[[Value, Callable[[Value], None]], None]) -> Value:
+def collected(
+    m: Machine, function: Value, iterable: Value, visit: Callable[[Value, Callable[[Value], None]], None]
+) -> Value:
     """What `visit` gives out over the items, including what it gave before raising."""
     found = m.box("list", ())
     give = partial(containers.append, m, found)
-    m.gather(RAISE, iteration.walk, m, iteration.items_of(m, iterable), lambda item: visit(item, give))
+    m.gather(RAISE, iteration.walk, m, iteration.for_use_by(m, function, iterable), lambda item: visit(item, give))
     return found.slots[ITEMS]
 
 
-def _mapped(m: Machine, function: Value, *iterables: Value) -> Value:
+def mapped(m: Machine, function: Value, *iterables: Value) -> Value:
     if len(iterables) == 1 and is_exact(iterables):
-        return _collected(m, iterables[0], lambda item, give: give(calls.call(m, function, [item], {})))
-    return _star_mapped(m, function, _zipped(m, *iterables))
+        return collected(m, function, iterables[0], lambda item, give: give(calls.call(m, function, [item], {})))
+    return star_mapped(m, function, zipped(m, *iterables))
 
 
-def _star_mapped(m: Machine, function: Value, iterable: Value) -> Value:
+def star_mapped(m: Machine, function: Value, iterable: Value) -> Value:
     def call(row: Value) -> Value:
         return m.each(iteration.items_of(m, row), lambda args: calls.call(m, function, args, {}))
 
-    return _collected(m, iterable, lambda row, give: give(call(row)))
+    return collected(m, function, iterable, lambda row, give: give(call(row)))
 
 
 @model("builtins", "map")
 def map_(m: Machine, function: Value, /, *iterables: Value, strict: Value = False) -> Value:
-    return lazy.make(m, lazy.GENERATOR, _mapped, function, *iterables)
+    return lazy.make(m, lazy.GENERATOR, mapped, function, *all_begun(m, iterables))
 
 
-def _passes(m: Machine, predicate: Value, item: Value) -> bool | None:
+def passes_test(m: Machine, predicate: Value, item: Value) -> bool | None:
     return conditions.truth(m, item if predicate is None else calls.call(m, predicate, [item], {}))
 
 
 def _filtered(m: Machine, predicate: Value, iterable: Value) -> Value:
-    return _collected(
-        m, iterable, lambda item, give: m.choose(_passes(m, predicate, item), partial(give, item), nothing)
+    return collected(
+        m,
+        predicate,
+        iterable,
+        lambda item, give: m.choose(passes_test(m, predicate, item), partial(give, item), nothing),
     )
 
 
-def _rejected(m: Machine, predicate: Value, iterable: Value) -> Value:
-    return _collected(
-        m, iterable, lambda item, give: m.choose(_passes(m, predicate, item), nothing, partial(give, item))
-    )
+adapter("builtins", "enumerate", _enumerated)
+adapter("builtins", "filter", _filtered, lazy.GENERATOR)
 
 
-def _split_where_false(m: Machine, predicate: Value, iterable: Value) -> tuple[Items, Items]:
-    [items] = _columns(m, [iterable])
-
-    def test(item: Value) -> None:
-        m.choose(_passes(m, predicate, item), nothing, statements.end)
-
-    for index, item in enumerate(items):
-        passes = None if type(item) is Many else _passes(m, predicate, item)
-        if passes is None:
-            untested = items[index if type(item) is Many else index + 1 :]
-            m.perhaps(partial(m.gather, END, iteration.walk, m, untested, test))
-            return items[:index] + (rest := containers.blurred(m, items[index:])), rest
-        if not passes:
-            return items[:index], items[index:]
-    return items, ()
-
-
-def _accumulated(m: Machine, iterable: Value, func: Value = None, initial: Value = None) -> Value:
-    totals = m.box("list", () if initial is None else (initial,))
-
-    def step(so_far: Value, item: Value) -> Value:
-        if so_far is not _NOTHING_YET:
-            item = calls.call(m, func or Ref("operator.add"), [so_far, item], {})
-        containers.append(m, totals, item)
-        return item
-
-    m.gather(RAISE, folded_over, m, iterable, _NOTHING_YET if initial is None else initial, step)
-    return totals.slots[ITEMS]
-
-
-_NOTHING_YET = Ref("itertools.<nothing yet>")
-
-
-def _chained(m: Machine, iterable: Value) -> Value:
-    found = m.box("list", ())
-    iteration.walk(m, iteration.items_of(m, iterable), partial(containers.update, m, found))
-    return found.slots[ITEMS]
-
-
-def _sliced(m: Machine, iterable: Value, first: Value, stop: Value = ABSENT, step: Value = None) -> Value:
-    return subscripts.get_item(
-        m, _columns(m, [iterable])[0], slice(first) if stop is ABSENT else slice(first, stop, step)
-    )
-
-
-def _repeated(m: Machine, object: Value, times: Value = None) -> Value:
-    if times is None:
-        return (*[object] * _ENDLESS_PREFIX, Many(object))
-    return operators.binary(m, operators.MULTIPLY, (object,), times)
-
-
-def _cycled(m: Machine, iterable: Value) -> Value:
-    [items] = _columns(m, [iterable])
-    rounds = _ENDLESS_PREFIX // len(items) + 1 if items and is_exact(items) else 0
-    return items * rounds + containers.blurred(m, items)
-
-
-def _counted(m: Machine, start: Value = 0, step: Value = 1) -> Value:
-    known = (start + step * n for n in range(_ENDLESS_PREFIX)) if type(start) is type(step) is int else ()
-    return (*known, Many(NUMBER))
-
-
-def _rearranging(name: str) -> Callable[..., Value]:
-    """`itertools` functions that never look at the items, and so can work on abstract ones."""
-
-    def produce(m: Machine, iterables: Items, counts: Items) -> Value:
-        columns = _columns(m, iterables)
-        if all(map(is_exact, columns)) and all(
-            count is None or (type(count) is int and 0 <= count < 64) for count in counts
-        ):
-            try:
-                rows = _REARRANGERS[name](columns, *counts)
-                found = tuple(itertools.islice(rows, m.effort.items + 1))
-            except (TypeError, ValueError):
-                m.fail()
-            if keeps(m, len(found)):
-                return found
-        anyone = containers.blurred(m, [item for column in columns for item in column])
-        return (Many(anyone),)
-
-    return produce
-
-
-_REARRANGERS: dict[str, Callable[..., Any]] = {
-    "product": lambda columns, repeat: itertools.product(*columns, repeat=repeat),
-    "permutations": lambda columns, r: itertools.permutations(columns[0], r),
-    "combinations": lambda columns, r: itertools.combinations(columns[0], r),
-    "combinations_with_replacement": lambda columns, r: itertools.combinations_with_replacement(columns[0], r),
-    "pairwise": lambda columns, _: itertools.pairwise(columns[0]),
-    "batched": lambda columns, n: (columns[0][start : start + n] for start in range(0, len(columns[0]), n)),
-}
-_PRODUCERS = {name: _rearranging(name) for name in _REARRANGERS}
-
-
-def _rearranger(name: str) -> Callable[..., Value]:
-    return lambda m, /, iterable, r=None: lazy.make(m, lazy.GENERATOR, _PRODUCERS[name], (iterable,), (r,))
-
-
-for _name in _REARRANGERS:
-    model("itertools", _name)(_rearranger(_name))
-
-
-@model("itertools", "product")
-def _product(m: Machine, /, *iterables: Value, repeat: Value = 1) -> Value:
-    return lazy.make(m, lazy.GENERATOR, _PRODUCERS["product"], iterables, (repeat,))
-
-
-model("itertools", "chain")(lambda m, /, *iterables: lazy.make(m, lazy.GENERATOR, _chained, iterables))
-_adapter("builtins", "enumerate", _enumerated)
-_adapter("builtins", "reversed", _reversed, lazy.GENERATOR)
-_adapter("builtins", "filter", _filtered, lazy.GENERATOR)
-_adapter("itertools", "filterfalse", _rejected, lazy.GENERATOR)
-_adapter("itertools", "starmap", _star_mapped, lazy.GENERATOR)
-_adapter("itertools", "accumulate", _accumulated, lazy.GENERATOR)
-_adapter("itertools", "takewhile", lambda m, test, iterable: _split_where_false(m, test, iterable)[0], lazy.GENERATOR)
-_adapter("itertools", "dropwhile", lambda m, test, iterable: _split_where_false(m, test, iterable)[1], lazy.GENERATOR)
-_adapter("itertools.chain", "from_iterable", _chained, lazy.GENERATOR)
-_adapter("itertools", "islice", _sliced)
-_adapter("itertools", "repeat", _repeated)
-_adapter("itertools", "cycle", _cycled, lazy.GENERATOR)
-_adapter("itertools", "count", _counted)
-
-
-def _compressed(m: Machine, data: Value, selectors: Value) -> Value:
-    def visit(pair: Value, give: Callable[[Value], None]) -> None:
-        item, selected = iteration.unpack(m, pair, 2)
-        m.choose(conditions.truth(m, selected), partial(give, item), nothing)
-
-    return _collected(m, _zipped(m, data, selectors), visit)
-
-
-_adapter("itertools", "compress", _compressed, lazy.GENERATOR)
-
-
-def _group(m: Machine, groups: Value, position: Value, members: Value) -> Value:
-    """A group is cut short once the next is asked for."""
-    is_current = type(groups) is Lazy and lazy.taken(groups) == position
-    return members if is_current else m.each(members, partial(containers.blurred, m))
-
-
-def _grouped(m: Machine, iterable: Value, key: Value, itself: Value) -> Value:
-    [items] = _columns(m, [iterable])
-    keys = iteration.one_shape(m, items if key is None else _mapped(m, key, items))
-    is_counted = is_exact(items) and is_exact(keys) and len(keys) == len(items) and type(itself) is Native
-    is_same = [conditions.equal(m, *pair) for pair in itertools.pairwise(keys)] if is_counted else [None]
-    if None in is_same:
-        anyone = lazy.of(m, containers.blurred(m, items))
-        m.weaken(anyone)  # It stands for every group.
-        return tuple(Many((run.value, anyone)) for run in containers.blurred(m, keys))
-    starts = [index for index in range(len(items)) if not index or not is_same[index - 1]]
-    return tuple(
-        (keys[start], lazy.make(m, lazy.GENERATOR, _group, itself.value, position, items[start:stop]))
-        for position, (start, stop) in enumerate(itertools.pairwise([*starts, len(items)]), 1)
-    )
-
-
-@model("itertools", "groupby")
-def _group_by(m: Machine, /, iterable: Value, key: Value = None) -> Value:
-    groups = lazy.make(m, lazy.GENERATOR, _grouped)
-    # Wrapped, or the iterator would count as sharing state with itself.
-    groups.slots[lazy.INPUTS] = iterable, key, Native(groups)
-    return groups
-
-
-def _items(m: Machine, iterable: Value) -> Value:
+def all_of(m: Machine, iterable: Value) -> Value:
     return iteration.items_of(m, iterable)
 
 
@@ -370,7 +210,7 @@ def _iter(m: Machine, iterable: Value, sentinel: Value = ABSENT, /) -> Value:
         return lazy.make(m, lazy.GENERATOR, _until, iterable, sentinel)
     if type(iterable) is Instance:
         iterable = iteration.iterable_behind(m, iterable)
-    return iterable if type(iterable) is Lazy else lazy.make(m, lazy.ADAPTER, _items, iterable)
+    return iterable if type(iterable) is Lazy else lazy.make(m, lazy.ADAPTER, all_of, iterable)
 
 
 @model("builtins", "<iterate>")
@@ -404,13 +244,6 @@ def _send(m: Machine, iterator: Lazy, value: Value, /) -> Value:
 @model("iterator", "close")
 def _close(m: Machine, iterator: Lazy, /) -> None:
     m.write(iterator, ITEMS, ())
-
-
-@model("itertools", "tee")
-def _tee(m: Machine, iterable: Value, n: Value = 2, /) -> Value:
-    if type(n) is not int or not 0 <= n <= 8 or type(iterable) not in (str, tuple, bytes, range):
-        return calls.call_unknown(m, (iterable,), {})
-    return tuple(lazy.make(m, lazy.ADAPTER, _items, iterable) for _ in range(n))
 
 
 @model("tqdm", "tqdm")

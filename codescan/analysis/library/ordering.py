@@ -67,17 +67,18 @@ def folded_over(m: Machine, iterable: Value, start: Value, step: Callable[[Value
             m.each(total.slots.get("value", ABSENT), lambda so_far: item if so_far is ABSENT else step(so_far, item)),
         )
 
-    iteration.walk(m, iteration.items_of(m, iterable), add)
+    iteration.walk(m, iterable, add)
     return m.each(total.slots.get("value", ABSENT), lambda result: m.fail() if result is ABSENT else result)
 
 
 @model("builtins", "sum")
 def _sum(m: Machine, iterable: Value, /, start: Value = 0) -> Value:
-    return folded_over(m, iterable, start, partial(operators.binary, m, operators.ADD))
+    return folded_over(m, iteration.items_of(m, iterable), start, partial(operators.binary, m, operators.ADD))
 
 
 @model("functools", "reduce")
 def _reduce(m: Machine, function: Value, iterable: Value, /, initial: Value = ABSENT) -> Value:
+    iterable = iteration.for_use_by(m, function, iterable)
     return folded_over(m, iterable, initial, lambda so_far, item: calls.call(m, function, [so_far, item], {}))
 
 
