@@ -501,6 +501,49 @@ $s = $f($S)
 memoryview($a)[0] = 120
 $s = $a.decode()
 
+$c = threading.Event()
+def $f():
+    $c.wait()
+    $l.append($S)
+    $RUN
+$d = threading.Thread(target=$f)
+$d.start()
+try:
+    $BODY
+finally:
+    $c.set()
+    $d.join()
+
+!async def $f():
+    $a = $S
+    await asyncio.sleep(0)
+    return $a + $S
+async def $g():
+    $c = asyncio.create_task($f())
+    await asyncio.sleep(0)
+    $l.insert(0, $S)
+    $m["k"] = $S
+    return await $c
+$s = asyncio.run($g())
+
+$a = queue.LifoQueue()
+for $b in $L[:3]:
+    $a.put($b)
+while not $a.empty():
+    $s = $a.get() + $S[:1]
+
+$s = "".join($a + str(len(list($b))) for $a, $b in itertools.groupby($L[:4], $F))
+
+$a = $L[:3]
+$s = "".join(map(lambda $b: $a.reverse() or $b, $a))
+
+class $A:
+    def __setattr__(self, $c, $a):
+        vars(self)[$c] = $S<a>
+$b = $A()
+$b.word = $S
+$s = $b.word
+
 $s = str(1.0) + str(True + 1) + str({1: "a", 1.0: "b", True: "c"}[1]) + str(-0.0 if coin() else 0.0)
 
 $a = 1 if coin() else True
