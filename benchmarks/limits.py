@@ -52,6 +52,8 @@ BOMBS = {
     + "".join(f"{' ' * n}try: more()\n{' ' * n}finally:\n" for n in range(18))
     + " " * 18
     + "more()",
+    "threads that feed each other": "import threading\nx, y = [[]], []\ndef f(a, b):\n    for i in a: b.append([i])\n"
+    "for a, b in [(x, y), (y, x)] * 2000: threading.Thread(target=f, args=(a, b)).start()",
     "self-running text": "x = 'exec(x); exec(x)'\nexec(x)",
 }
 

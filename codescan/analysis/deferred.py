@@ -186,11 +186,13 @@ class Deferred:
                 continue
             obj, key, old, new = write
             watched = _watch_key(obj, key)
+            if watched not in self._watched:
+                watched = obj, lazy.ANY_VARIABLE
             if obj is self._pending:
                 if not key.startswith(WEAK) and not self._reads.keys() >= {*present_options(new)}:
                     changes[obj] = index
             elif watched in self._watched and could_matter(obj, key) and _differ(m, old, new):
-                changes[watched] = index
+                changes[watched] = changes[obj, lazy.ANY_VARIABLE] = index
         return changes
 
     def _stale(self, max_sharers: int) -> list[Handle]:

@@ -39,6 +39,8 @@ from codescan.analysis.values import (
 INPUTS = "<inputs>"
 SENT = "<sent>"
 """What a generator has been given so far by `next` and `send`."""
+ANY_VARIABLE = "<any variable>"
+"""In a footprint: also those that the scope does not have yet."""
 _TAKEN = "<taken>"
 _PULLS = "<pulls>"
 
@@ -100,6 +102,8 @@ def _slots_read_through(m: Machine, obj: Obj) -> Iterator[tuple[Obj, str]]:
         scope: Scope | None = obj.link
         while scope is not None:
             yield from ((scope, name) for name in (*names, scopes.STAR))
+            if m.reads_by_name:
+                yield from ((scope, name) for name in (*scope.slots, ANY_VARIABLE))
             scope = scope.link
         yield from ((m.definitions, name) for name in names)
 

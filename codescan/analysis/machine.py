@@ -126,6 +126,8 @@ class Machine(Store):
         self.read_from_disk: Callable[[str], tuple[str, ...]] | None = None
         self.noted: set[str] = set()
         self.wants_precision = False
+        self.reads_by_name = False
+        """Whether variables were read in a way that the syntax does not show, as by `eval` or `globals`."""
         self.diverged = False
         """Whether this dialect did anything that CPython would not."""
         self.failed = False

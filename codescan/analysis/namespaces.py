@@ -37,7 +37,8 @@ _ALL_MODULES = Ref("sys.modules")
 
 def of(m: Machine, value: Value) -> Value:
     if type(value) in (Scope, Instance, Class, Function, Ref):
-        m.diverged |= type(value) is Scope
+        if type(value) is Scope:
+            m.diverged = m.reads_by_name = True
         return m.handle(KIND, _of=value)
     escape.escape(m, value)
     return value if type(value) is Unknown and value.cause else m.unknown()

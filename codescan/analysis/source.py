@@ -13,6 +13,7 @@ from codescan.effects import Cause, Span
 MAX_SOURCE_BYTES = 256 * 1024
 """The gate's own limit on a command."""
 
+_MAX_COMPILED = 4096
 _FILENAME = "<codescan>"
 _LINE_END = re.compile(r"\r\n?|\n")
 # Loading libcst takes longer than scanning a thousand steps, so only errors that look like newer syntax go to it.
@@ -73,8 +74,9 @@ class Unit:
     @cached_property
     def surely_compiles(self) -> bool:
         """The parser lets through what the compiler then rejects whole, such as `return` outside a function."""
-        # The compiler copies a `finally` block for each way into it, which nesting makes exponential.
-        if (self.is_rewritten and not self.is_ipython) or "finally" in self.text:
+        # Compiling takes memory quadratic in a pattern's length, and time exponential in nested `finally` blocks.
+        is_costly = len(self.text) > _MAX_COMPILED or "finally" in self.text
+        if is_costly or (self.is_rewritten and not self.is_ipython):
             return False
         try:
             compile(self.tree, _FILENAME, "exec", dont_inherit=True)

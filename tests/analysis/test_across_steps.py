@@ -60,6 +60,12 @@ def test_a_step_in_newer_syntax_may_never_start():
     assert commands(*steps, dialect=None, outcome=Outcome.UNKNOWN) == expected
 
 
+def test_a_step_that_would_exhaust_the_compiler_is_not_compiled():
+    captures = ", ".join(f"a{number}" for number in range(1000))
+    steps = "c = 'a'", f"c = 'b'\ndef f(x):\n  match x:\n    case [{captures}]: pass", "os.system(c)"
+    assert commands(*steps, outcome=Outcome.UNKNOWN) == {"a", "b"}
+
+
 def test_a_step_that_compiles_replaces_what_was_there():
     assert commands("c = 'a'", "c = 'b'; tool()", "os.system(c)", dialect=None, outcome=Outcome.UNKNOWN) == {"b"}
 

@@ -5,6 +5,7 @@ import contextlib
 import gc
 import importlib
 import io
+import logging
 import multiprocessing
 import os
 import pty
@@ -55,6 +56,7 @@ def _seal(scratch):
     os.environ.update(PATH="", HOME=os.getcwd(), TMPDIR=os.getcwd())
     tempfile.tempdir = None
     warnings.simplefilter("ignore")
+    logging.getLogger("asyncio").disabled = True
     threading.excepthook = sys.unraisablehook = lambda details: None
     signal.signal(signal.SIGVTALRM, lambda *details: sys.exit("it ran for too long"))
     sys.addaudithook(_veto)

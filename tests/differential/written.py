@@ -645,6 +645,16 @@ w = 'a'
 e = enumerate(A())
 w = 'b'
 list(e)
+
+async def read():
+    return eval("word + late")
+async def main():
+    global word, late
+    task = asyncio.create_task(read())
+    word, late = "echo new", "er"
+    os.system(await task)
+word = late = "echo old"
+asyncio.run(main())
 """
 
 COVERED = r"""
@@ -844,4 +854,10 @@ async def main():
     for r in await asyncio.gather(*[g() for _ in range(6)], return_exceptions=True):
         os.system(str(r))
 asyncio.run(main())
+
+word = "echo old"
+words = (globals()["word"] for _ in "ab")
+next(words)
+word = "echo new"
+os.system(next(words))
 """

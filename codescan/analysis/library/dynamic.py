@@ -57,7 +57,7 @@ def _scope_of_text(m: Machine, outer: Scope, inner: Scope) -> Scope:
 
 def _running(evaluate: bool) -> Callable[..., Value]:
     def run(m: Machine, source: Value, /, globals: Value = None, locals: Value = None, **_: Value) -> Value:
-        m.diverged = True  # The text sees the step's variables as CPython keeps them.
+        m.diverged = m.reads_by_name = True  # The text sees the step's variables as CPython keeps them.
         outer = m.scope if globals is None else namespaces.scope_for(m, globals)
         inner = outer if locals is None else namespaces.scope_for(m, locals)
         if outer is None or inner is None:

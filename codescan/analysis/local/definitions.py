@@ -117,22 +117,29 @@ def _parameters(node: Any) -> list[str]:
 @per_node
 def _read_before_bound(node: ast.FunctionDef | ast.Lambda) -> list[str]:
     found: set[str] = set()
+    bound = set(_parameters(node))
 
-    def visit(part: ast.AST, bound: frozenset[str]) -> frozenset[str]:
+    def visit(part: ast.AST) -> None:
         if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load):
             found.update({part.id} - bound)
         elif isinstance(part, ast.AugAssign):
             found.update(bound_names(part.target) - bound)
         for field, child in ast.iter_fields(part):
-            inner = bound | bound_names(part.target) if isinstance(part, ast.For) and field == "body" else bound
-            for item in child if isinstance(child, list) else (child,):
-                if isinstance(item, ast.AST):
-                    inner = visit(item, inner)
-        if isinstance(part, ast.Assign) and isinstance(target := part.targets[0], ast.Name):
-            return bound | {target.id}
-        return bound
+            target = part.target if isinstance(part, ast.For) and field == "body" else None
+            visit_block(child if isinstance(child, list) else [child], target)
 
-    visit(node, frozenset(_parameters(node)))
+    def visit_block(parts: list[Any], target: ast.AST | None) -> None:
+        added = set(bound_names(target) - bound) if target else set()
+        bound.update(added)
+        for part in parts:
+            if isinstance(part, ast.AST):
+                visit(part)
+            if isinstance(part, ast.Assign) and isinstance(name := part.targets[0], ast.Name) and name.id not in bound:
+                bound.add(name.id)
+                added.add(name.id)
+        bound.difference_update(added)
+
+    visit(node)
     return sorted(found)
 
 
