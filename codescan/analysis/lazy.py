@@ -81,6 +81,8 @@ def reachable(m: Machine, value: Value, *, deep: bool = True) -> Changes:
             seen.add(value)
             for obj, key in _slots_read_through(m, value):
                 found[obj, key] = held = _current(obj, key)
+                if m.live and type(obj) is Scope and ABSENT in options(held):
+                    pending.append(m.live.already_read(obj, key))
                 if type(value) is not Box or (deep and value.slots.get(ESCAPED) is not True):
                     pending.append(held)
             if not isinstance(value.link, Scope):

@@ -90,6 +90,12 @@ class LiveReader:
             self._seen[key] = variables, Scope("module", {local.LIVE: Native(variables)})
         return self._seen[key][1]  # type: ignore[no-any-return]
 
+    def already_read(self, scope: Scope, name: str) -> Value:
+        """The executor's variable of that name, if the step has used it."""
+        live = scope.slots.get(local.LIVE)
+        real = live.value.get(name) if type(live) is Native else None
+        return self._seen.get(id(real), (None, None))[1]
+
     def tool(self, name: str) -> Value:
         real = self._live.static_tools.get(name)
         if real is None:

@@ -9,6 +9,7 @@ import logging
 import multiprocessing
 import os
 import pty
+import queue
 import signal
 import subprocess
 import sys
@@ -59,6 +60,9 @@ def _seal(scratch):
     logging.getLogger("asyncio").disabled = True
     threading.excepthook = sys.unraisablehook = lambda details: None
     signal.signal(signal.SIGVTALRM, lambda *details: sys.exit("it ran for too long"))
+    # Cutting a program down can also leave a wait that nothing ends.
+    threading.Event.wait.__defaults__ = (MAX_SECONDS,)
+    queue.Queue.get.__defaults__ = (True, MAX_SECONDS)
     sys.addaudithook(_veto)
     gc.freeze()
     subprocess.Popen._execute_child = _execute_child

@@ -655,6 +655,14 @@ async def main():
     os.system(await task)
 word = late = "echo old"
 asyncio.run(main())
+
+words, ready = ["echo"], threading.Event()
+# step
+thread = threading.Thread(target=lambda: (ready.wait(), subprocess.run(words)))
+thread.start()
+words.append("a")
+ready.set()
+thread.join()
 """
 
 COVERED = r"""
