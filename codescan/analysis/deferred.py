@@ -42,6 +42,7 @@ STARTED = "<started>"
 _WORK = "<work>"
 _REPEATS = "<repeats>"
 _DONE = "<done>"
+_SINGLE_ROUNDS = 2
 _MAX_SHARERS = 4
 _MAX_COMPARED = 8
 
@@ -103,6 +104,8 @@ class Deferred:
         self._last_run: dict[Handle, int] = {}
         self._seen: dict[Handle, dict[Slot, dict[int, Value]]] = {}
         """For a thread or a task, the values with which it has been run."""
+        self._changed_itself: dict[Handle, set[Hashable]] = {}
+        """What it has widened since it read it. Then even a write that adds nothing may be news to it."""
         self._own_writes: set[int] = set()
         self._watched: set[Hashable] = set()
         self._cursor = len(m.history)
@@ -120,6 +123,7 @@ class Deferred:
                 return future
         future = m.adopt(Handle(FUTURE, {_WORK: work, _REPEATS: repeats}, node, None, runner))
         results: list[Value] = []
+        mark = len(m.trail)
         with self._running():
             (unpredictably if repeats else _once)(m, lambda: results.append(runner(m, work)))
         if results:
@@ -128,7 +132,7 @@ class Deferred:
             held = (*present_options(self._pending.slots.get(place, ABSENT)), future)
             m.overwrite(self._pending, place, OneOf(held) if len(held) > 1 else future)
             self._newest = max(self._newest, future.born)
-            self._note_run(future)
+            self._note_run(future, mark, repeats)
         return future
 
     @contextmanager
@@ -142,7 +146,7 @@ class Deferred:
         finally:
             self._cursor, self._oldest, m.node, m.anchor, m.scope = saved
 
-    def _note_run(self, future: Handle) -> None:
+    def _note_run(self, future: Handle, mark: int, has_settled: bool) -> None:
         m = self._m
         reads = self._reads.setdefault(future, {m.process, world.environ(m)})
         footprint = lazy.reachable(m, future.slots[_WORK])
@@ -150,6 +154,10 @@ class Deferred:
         for (obj, key), value in footprint.items() if future.slots[_REPEATS] is not True else ():
             if value is not ABSENT and (not key.startswith("<") or (key is ITEMS and type(obj) is Box)):
                 self._seen.setdefault(future, {}).setdefault((obj, key), {})[id(value)] = value
+        before = {(obj, key): old for obj, key, old, _ in reversed(m.trail[mark:]) if (obj, key) in footprint}
+        self._changed_itself[future] = {
+            _watch_key(*slot) for slot, old in before.items() if not has_settled and not covers(m, old, footprint[slot])
+        }
         self._watched |= reads
         self._last_run[future] = len(m.history)
 
@@ -157,10 +165,12 @@ class Deferred:
         m = self._m
         if self._newest <= self._oldest or self._cursor == len(m.history):
             return
-        stale = self._stale(_MAX_SHARERS)
-        for future in stale:
-            self._run_again([future], future.slots[_REPEATS] or ALL_WEAK in future.slots)
-        if stale and self._stale(0):  # They feed each other.
+        for _ in range(_SINGLE_ROUNDS):
+            if not (stale := self._stale(_MAX_SHARERS)):
+                return
+            for future in stale:
+                self._run_again([future], future.slots[_REPEATS] or ALL_WEAK in future.slots)
+        if self._stale(0):  # They feed each other.
             self._run_again(self._futures(), repeats=True)
             self._cursor = len(m.history)
 
@@ -176,29 +186,37 @@ class Deferred:
         held = (future for _, place in self._pending.members() for future in present_options(place))
         return [future for future in held if future.born > self._oldest and future.slots.get(_DONE) is not True]
 
-    def _changes(self) -> dict[Hashable, int]:
-        """What is watched and has changed since the last look, with the place in the history where it last did."""
+    def _writes(self) -> tuple[dict[Hashable, int], dict[Hashable, int]]:
+        """What is watched and has been written since the last look, and what of that changed, each with when."""
         m = self._m
-        changes: dict[Hashable, int] = {}
+        written: dict[Hashable, int] = {}
+        changed: dict[Hashable, int] = {}
         since, self._cursor = self._cursor, len(m.history)
         for index, write in enumerate(m.history[since:], since):
             if write is None or write[1] in (BORN, STARTED, _DONE) or index in self._own_writes:
                 continue
             obj, key, old, new = write
-            watched = _watch_key(obj, key)
-            if watched not in self._watched:
-                watched = obj, lazy.ANY_VARIABLE
+            watched, whole = _watch_key(obj, key), (obj, lazy.ANY_VARIABLE)
             if obj is self._pending:
                 if not key.startswith(WEAK) and not self._reads.keys() >= {*present_options(new)}:
-                    changes[obj] = index
-            elif watched in self._watched and could_matter(obj, key) and _differ(m, old, new):
-                changes[watched] = changes[obj, lazy.ANY_VARIABLE] = index
-        return changes
+                    written[obj] = index
+            elif (watched in self._watched or whole in self._watched) and could_matter(obj, key):
+                written[watched] = written[whole] = index
+                if _differ(m, old, new):
+                    changed[watched] = changed[whole] = index
+        return written, changed
 
     def _stale(self, max_sharers: int) -> list[Handle]:
-        changes = self._changes()
-        if not changes:
+        written, changed = self._writes()
+        if not written:
             return []
+
+        def missed_by(future: Handle) -> Iterator[Hashable]:
+            for key in written:
+                at = written[key] if key in self._changed_itself[future] else changed.get(key, -1)
+                if at >= self._last_run[future] and key in self._reads[future]:
+                    yield key
+
         stale = []
         sharers: Counter[Hashable] = Counter()
         futures = self._futures()
@@ -206,9 +224,7 @@ class Deferred:
         for future in futures:
             if future not in self._reads:  # The summary of those that a loop made has never run.
                 stale.append(future)
-            elif missed := [
-                k for k, at in changes.items() if at >= self._last_run[future] and k in self._reads[future]
-            ]:
+            elif missed := [*missed_by(future)]:
                 stale.append(future)
                 sharers.update(missed)
         # Otherwise each worker that adds to a common list would have all the earlier ones run again.
@@ -226,12 +242,13 @@ class Deferred:
                     m.perhaps(partial(_complete, m, future))
 
         mixed = self._mix_old_with_new(futures)
+        mark = len(m.trail)
         (unpredictably if repeats else _once)(m, run_each)
+        for future in futures:
+            self._note_run(future, mark, repeats)
         for (obj, key), (now, either) in mixed.items():
             if obj.slots.get(key) is either:
                 self._overwrite(obj, key, now)
-        for future in futures:
-            self._note_run(future)
 
     def _mix_old_with_new(self, futures: list[Handle]) -> dict[Slot, tuple[Value, Value]]:
         """A thread may read a slot before it changes, and again after. Returns what each held, and now holds."""

@@ -4,7 +4,19 @@ from codescan.analysis import classes, conditions, escape, operators, text
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import model
 from codescan.analysis.machine import Machine
-from codescan.analysis.values import UNKNOWN, Class, Function, Handle, Instance, Ref, Value, all_items, element, options
+from codescan.analysis.values import (
+    ATOMS,
+    UNKNOWN,
+    Class,
+    Function,
+    Handle,
+    Instance,
+    Ref,
+    Value,
+    all_items,
+    element,
+    options,
+)
 from codescan.holes import ANY
 
 MEMBERS = "<members>"
@@ -27,9 +39,12 @@ def _automatic(cls: Class, name: str, earlier: list[Instance]) -> Value:
 
 def make_members(m: Machine, cls: Class, is_also_data: bool) -> None:
     members: list[Instance] = []
+    data_type = str if {_STR_ENUM, Ref("builtins.str")} & {*classes.lineage(cls)} else int
     for name, value in cls.members():
         if type(value) is Handle and value.kind == _AUTO:
             value = _automatic(cls, name, members)
+        if is_also_data and not name.startswith("_") and type(value) in ATOMS and type(value) is not data_type:
+            value = UNKNOWN  # It is converted.
         if not name.startswith("_") and type(value) not in (Function, Handle):
             # A second name for the same value is only an alias.
             twins = [(member, conditions.equal(m, member.slots["value"], value)) for member in members]

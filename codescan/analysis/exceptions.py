@@ -165,7 +165,7 @@ def _managed(m: Machine, manager: Value, is_async: bool, body: Callable[[Value],
         return expressions.awaited(m, result) if prefix == "__a" else result
 
     def on_error(error: Value) -> None:
-        m.choose(conditions.truth(m, call("exit", UNKNOWN, error, UNKNOWN)), nothing, _raise_on)
+        m.choose(conditions.truth(m, call("exit", UNKNOWN, error, UNKNOWN)), nothing, raise_on)
 
     if has("exit"):
         entered = call("enter") if has("enter") else manager
@@ -176,5 +176,5 @@ def _managed(m: Machine, manager: Value, is_async: bool, body: Callable[[Value],
         catching(m, partial(body, calls.call_unknown(m, (manager,), {})), lambda error: None)
 
 
-def _raise_on() -> None:
+def raise_on() -> None:
     raise Leave(RAISE)

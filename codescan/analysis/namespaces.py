@@ -32,6 +32,8 @@ from codescan.holes import ANY
 KIND = "namespace"
 SCOPE = "<scope>"
 """On a dict that was given to `exec`: the scope that holds the same variables."""
+DICT = "<dict>"
+"""On that scope: the dict."""
 _ALL_MODULES = Ref("sys.modules")
 
 
@@ -150,7 +152,7 @@ def scope_for(m: Machine, mapping: Value) -> Scope | None:
     if type(mapping) is not Box or mapping.kind != "dict":
         return None
     if type(mapping.slots.get(SCOPE)) is not Scope:
-        m.write(mapping, SCOPE, m.adopt(Scope("module", {}, m.node)))
+        m.write(mapping, SCOPE, m.adopt(Scope("module", {DICT: mapping}, m.node)))
         mirror(m, mapping)
     scope = mapping.slots[SCOPE]
     return scope if type(scope) is Scope else None
@@ -165,15 +167,22 @@ def mirror(m: Machine, box: Box) -> None:
             escape.escape(m, (scope, variables.pop(ANY)))
         for name, value in variables.items():
             if scope.slots.get(name) is not value and not name.startswith("<"):
-                scopes.bind(m, scope, name, value)
+                scopes.bind(m, scope, name, value, mirrored=False)
 
     for scope in options(box.slots[SCOPE]):
         if scope is not ABSENT:
             m.each(box.slots[ITEMS], partial(copy, scope))
 
 
-def copy_back(m: Machine, scope: Scope, mapping: Value) -> None:
-    """Make the dict hold what the scope does."""
-    if type(mapping) is Box:
-        variables = [(name, join(m, values)) for name, held in scope.members() if (values := _bound(held))]
-        containers.update(m, mapping, tuple(variables))
+def mirror_back(m: Machine, scope: Scope, name: str, value: Value) -> None:
+    """Make the dict hold what a variable now does. With `value` ABSENT, it has been deleted."""
+
+    def copy(box: Box) -> None:
+        if value is ABSENT:
+            containers.discard(m, box, name)
+            return
+        if ESCAPED in box.slots:
+            escape.escape(m, value)
+        m.write(box, ITEMS, m.each(box.slots[ITEMS], lambda pairs: containers.with_pairs(m, pairs, ((name, value),))))
+
+    m.each(scope.slots[DICT], copy)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from codescan.analysis import attributes, calls, class_kinds, classes, hooks, iteration, operators
+from codescan.analysis import attributes, calls, class_kinds, classes, escape, hooks, iteration, operators
 from codescan.analysis.concrete import NotKnown, the_known
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import model
@@ -22,18 +22,21 @@ from codescan.analysis.values import (
     element,
     is_exact,
     leading,
-    options,
     present_options,
 )
 from codescan.holes import ANY
 
 GENERATED = "<generated fields>"
+_BY_NAME = "<keyword only>"
+
+
+def _own_fields(cls: Class) -> list[str]:
+    return [name for shape in present_options(cls.slots.get(GENERATED, ABSENT)) for name in shape]
 
 
 def field_names(cls: Class) -> tuple[str, ...]:
     family = [ancestor for ancestor in reversed(classes.lineage(cls)) if type(ancestor) is Class]
-    shapes = [shape for ancestor in family for shape in options(ancestor.slots.get(GENERATED, ()))]
-    return tuple(dict.fromkeys(name for shape in shapes if shape is not ABSENT for name in shape))
+    return tuple(dict.fromkeys(name for ancestor in family for name in _own_fields(ancestor)))
 
 
 def _default(m: Machine, cls: Class, attribute: Value) -> Value:
@@ -51,7 +54,9 @@ def _field_values(m: Machine, cls: Class, args: Sequence[Value], keywords: Keywo
     values = {}
     for name in field_names(cls):
         default = join(m, classes.inherited(family, name))
-        is_by_name = type(default) is Handle and default.kind == "field" and default.slots["_by_name"]
+        is_by_name = default.slots["_by_name"] if type(default) is Handle and default.kind == "field" else None
+        if is_by_name is None:
+            is_by_name = _BY_NAME in next(one for one in family if name in _own_fields(one)).slots
         if pending and not is_by_name:
             values[name] = pending.pop()
         elif name in keywords:
@@ -90,13 +95,21 @@ def _dataclass(m: Machine, cls: Value = None, /, **settings: Value) -> Value:
     if cls is None:
         return Bound(Ref("dataclasses.dataclass"), (), tuple(settings.items()))
     frozen, init = settings.get("frozen", False), settings.get("init", True)
-    is_followed = type(frozen) is type(init) is bool and "InitVar" not in m.unit.text and "KW_ONLY" not in m.unit.text
-    if type(cls) is not Class or not is_followed or ANY in settings:
+    is_known = ANY not in settings and all(type(setting) is bool for setting in settings.values())
+    if type(cls) is not Class or not is_known or "InitVar" in m.unit.text or "KW_ONLY" in m.unit.text:
         if type(cls) is Class:
             m.write(cls, classes.OPEN, True)
         calls.call_unknown(m, (cls,), {})
         return cls
     m.write(cls, GENERATED, cls.slots.get(class_kinds.FIELDS, ()))
+    if settings.get("kw_only"):
+        m.write(cls, _BY_NAME, True)
+    for name in ("repr", "eq"):  # The generated method hides an inherited one.
+        is_inherited = f"__{name}__" not in cls.slots and classes.inherited(classes.lineage(cls), f"__{name}__") != [
+            ABSENT
+        ]
+        if is_inherited and settings.get(name, True):
+            m.write(cls, f"__{name}__", m.handle("method", _function=UNKNOWN))
     if "__init__" not in cls.slots and init:
         method = Ref("dataclasses.<init_frozen>" if frozen else "dataclasses.<init>")
         m.write(cls, "__init__", m.handle("method", _function=method))
@@ -108,7 +121,8 @@ def _field(
     m: Machine, /, *, default: Value = ABSENT, default_factory: Value = None, init: Value = True, **settings: Value
 ) -> Value:
     make = default_factory or Bound(Ref("copy.<same>"), (UNKNOWN if default is ABSENT else default,))
-    return m.handle("field", _make=make, _by_name=init is not True or "kw_only" in settings)
+    escape.escape(m, settings.get("metadata"))
+    return m.handle("field", _make=make, _by_name=init is not True or settings.get("kw_only"))
 
 
 def _fields_of(m: Machine, record: Value) -> dict[str, Value] | None:

@@ -3,7 +3,7 @@
 import ast
 import builtins
 
-from codescan.analysis import attributes, escape, modules, operators
+from codescan.analysis import attributes, escape, modules, namespaces, operators
 from codescan.analysis.machine import Machine
 from codescan.analysis.syntax import declarations, local_names
 from codescan.analysis.values import (
@@ -54,12 +54,14 @@ def _owner(scope: Scope, name: str) -> Scope:
     return scope
 
 
-def bind(m: Machine, scope: Scope, name: str, value: Value) -> None:
+def bind(m: Machine, scope: Scope, name: str, value: Value, *, mirrored: bool = True) -> None:
     if name in scope.slots and type(scope.slots[name]) is Marker:
         scope = _owner(scope, name)
     if ESCAPED in scope.slots:
         escape.escape(m, value)
     m.write(scope, name, value)
+    if mirrored and namespaces.DICT in scope.slots:
+        namespaces.mirror_back(m, scope, name, value)
 
 
 def read(scope: Scope, name: str, found: list[Value]) -> Marker | None:

@@ -217,7 +217,8 @@ def run_source(m: Machine, source: str, scope: Scope, evaluate: bool = False, ce
     try:
         unit = parse(source.lstrip(" \t") if evaluate else source, cell=cell)
     except Unreadable as problem:
-        if problem.cause is Cause.SYNTAX and not has_holes(source):
+        # Bytes that are not UTF-8 may be right in the encoding that the text declares.
+        if problem.cause is Cause.SYNTAX and not has_holes(source) and "surrogate" not in problem.detail:
             m.fail()
         return m.unknown() if is_loose else m.unresolved(Cause.EVAL, f"runs text as code that {problem.detail}")
     m.sources += 1

@@ -663,6 +663,54 @@ thread.start()
 words.append("a")
 ready.set()
 thread.join()
+
+out = []
+threads = [threading.Thread(target=lambda word: out.append("echo " + word), args=(word,)) for word in "abc"]
+for thread in threads:
+    thread.start()
+for thread in threads:
+    thread.join()
+for command in out:
+    os.system(command)
+
+ns = {'c': 'echo a'}
+exec("def f():\n  global c\n  c = 'echo b'", ns)
+ns['f']()
+os.system(ns['c'])
+
+ns = {'c': 'echo a'}
+exec('del c', ns)
+os.system(ns.get('c', 'echo b'))
+
+ns = {'c': 'echo a'}
+try:
+    exec("c = 'echo b'\n1/0", ns)
+except Exception:
+    os.system(ns['c'])
+
+ns = {'c': 'echo a'}
+try:
+    exec("c = 'echo b'\n1/0", {}, ns)
+except Exception:
+    os.system(ns['c'])
+
+class A:
+    exec("c = 'echo a'")
+os.system(A.c)
+
+@dataclasses.dataclass
+class A:
+    a: str = dataclasses.field(kw_only=False)
+    b: str = 'b'
+subprocess.run([A('echo').a, 'a'])
+
+@dataclasses.dataclass(kw_only=True)
+class A:
+    a: str = 'x'
+@dataclasses.dataclass
+class B(A):
+    b: str = 'y'
+subprocess.run(['echo', B('z').a, B('z').b])
 """
 
 COVERED = r"""
@@ -868,4 +916,52 @@ words = (globals()["word"] for _ in "ab")
 next(words)
 word = "echo new"
 os.system(next(words))
+
+words, ready = ["echo"], threading.Event()
+thread = threading.Thread(target=lambda: (ready.wait(), words.append("a"), subprocess.run(words)))
+thread.start()
+words.append("a")
+ready.set()
+thread.join()
+
+eval("len('echo a')", {'__builtins__': {'len': subprocess.getoutput}})
+
+os.system(eval(b"# coding: latin1\n'echo \xe9'"))
+
+class A:
+    def f(self):
+        return __class__.c
+    c = 'echo a'
+os.system(A().f())
+
+@dataclasses.dataclass
+class A:
+    f: object = dataclasses.field(default=1, metadata={'g': subprocess.getoutput})
+dataclasses.fields(A)[0].metadata['g']('echo a')
+
+@dataclasses.dataclass
+class A:
+    a: str
+    def __repr__(self):
+        return 'echo a'
+class B:
+    def __repr__(self):
+        return 'echo b'
+@dataclasses.dataclass
+class C(B):
+    a: str
+os.system(repr(A('')))
+os.system(repr(C('')))
+
+class V(str, enum.Enum):
+    A = 1 and 'echo a'
+    B = 5
+os.system('echo ' + V.B.value * 2)
+
+class A:
+    @classmethod
+    @property
+    def c(cls):
+        return 'echo a'
+os.system(A.c)
 """

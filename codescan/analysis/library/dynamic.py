@@ -11,6 +11,7 @@ from codescan.analysis import (
     deferred,
     disk,
     escape,
+    exceptions,
     modules,
     namespaces,
     scopes,
@@ -27,6 +28,7 @@ from codescan.effects import Cause
 from codescan.holes import ANY
 
 _CODE = "code object"
+_BUILTINS = Ref("builtins")
 # With these, a pickle names a function and calls it. All the others only build plain data.
 _CALLING_OPCODES = frozenset({"GLOBAL", "STACK_GLOBAL", "INST", "EXT1", "EXT2", "EXT4", "PERSID", "BINPERSID"})
 
@@ -52,7 +54,7 @@ def _scope_of_text(m: Machine, outer: Scope, inner: Scope) -> Scope:
     if inner is not outer:  # Functions that the text defines do not see separate locals, as in a class body.
         return m.adopt(Scope("class", dict(inner.members()), m.node, outer))
     # Text that a function runs cannot rebind that function's variables.
-    return outer if outer.kind == "module" else m.adopt(Scope("text", {}, m.node, outer))
+    return outer if outer.kind in ("module", "class") else m.adopt(Scope("text", {}, m.node, outer))
 
 
 def _running(evaluate: bool) -> Callable[..., Value]:
@@ -63,13 +65,28 @@ def _running(evaluate: bool) -> Callable[..., Value]:
         if outer is None or inner is None:
             calls.call_unknown(m, (source, globals, locals), {})
             return m.unresolved(Cause.EVAL, "runs text as code, with variables that are not known")
+        if (builtins := outer.slots.get("__builtins__", _BUILTINS)) != _BUILTINS:
+            escape.escape(m, builtins)
         scope = _scope_of_text(m, outer, inner)
-        result = m.each(_source_of(m, source), lambda code: world.run_source(m, code, scope, evaluate))
-        for name, value in scope.members() if inner is not outer and inner.kind == "module" else ():
-            scopes.bind(m, inner, name, value)
-        namespaces.copy_back(m, outer, globals)
-        namespaces.copy_back(m, inner, locals)
-        return result if evaluate else None
+        result = m.handle("result", value=None)
+
+        def follow() -> None:
+            value = m.each(_source_of(m, source), lambda code: world.run_source(m, code, scope, evaluate))
+            m.write(result, "value", value if evaluate else None)
+
+        def keep_locals() -> None:
+            for name, value in scope.members():
+                scopes.bind(m, inner, name, value)
+
+        def on_error(error: Value) -> None:
+            keep_locals()
+            exceptions.raise_on()
+
+        if inner is not outer and inner.kind == "module":
+            exceptions.finishing(m, follow, keep_locals, on_error)
+        else:
+            follow()
+        return result.slots["value"]
 
     return run
 

@@ -7,6 +7,7 @@ from codescan.analysis import (
     classes,
     conditions,
     escape,
+    hooks,
     namespaces,
     operators,
     scopes,
@@ -135,7 +136,13 @@ def _property(m: Machine, /, fget: Value = None, fset: Value = None, fdel: Value
 
 model("property", "setter")(lambda m, old, function, /: _property(m, old.slots["_function"], function))
 model("builtins", "staticmethod")(lambda m, function, /: m.handle("staticmethod", _function=function))
-model("builtins", "classmethod")(lambda m, function, /: m.handle("classmethod", _function=function))
+
+
+@model("builtins", "classmethod")
+def _class_method(m: Machine, function: Value, /) -> Value:
+    if hooks.is_computed(function):  # Whether a property works in there depends on the Python version.
+        return calls.call_unknown(m, (function,), {})
+    return m.handle("classmethod", _function=function)
 
 
 @model("builtins", " ".join(class_kinds.EXCEPTIONS), splits=False)

@@ -3,13 +3,14 @@
 import ast
 import copy
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from codescan.analysis import functions, scopes
+from codescan.analysis import classes, functions, scopes
 from codescan.analysis.lattice import join
 from codescan.analysis.local import variables
 from codescan.analysis.machine import RETURN, Machine
-from codescan.analysis.syntax import bound_names, jumps, outer_names, per_node
+from codescan.analysis.syntax import bound_names, jumps, mentioned_names, outer_names, per_node
 from codescan.analysis.values import (
     ABSENT,
     DELETED,
@@ -153,6 +154,9 @@ def _bind(m: Machine, function: Function, scope: Scope, args: Sequence[Value], k
     m.diverged |= not shared == len(args) <= len(names) or not keywords.keys() <= {*names[shared:]}
     bound.update(zip(names, args[:shared], strict=False))
     bound.update((name, value) for name, value in keywords.items() if name != ANY)
+    if names[:1] == ["self"] and shared and "__class__" in mentioned_names(node):
+        bound["__class__"] = m.each(args[0], partial(classes.type_of, m))
+        m.diverged = True
     if spec.vararg and not is_lambda:
         bound[spec.vararg.arg] = tuple(args)
     if spec.kwarg and not is_lambda:
