@@ -190,7 +190,9 @@ class Timeline:
 
     def _is_own_name(self, obj: Obj, key: str) -> bool:
         """Later steps are taken not to read what this one never got to bind, unless that uncovers something else."""
-        return obj is self.machine.files or (type(obj) is Scope and key not in scopes.BUILTINS)
+        m = self.machine
+        hides = key in scopes.BUILTINS or key in (m.setting.tools or ()) or key in m.definitions.slots
+        return obj is m.files or (type(obj) is Scope and (obj is m.definitions or not hides))
 
     def _stop_wherever_raised(self) -> None:
         m = self.machine

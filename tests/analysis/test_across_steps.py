@@ -70,6 +70,11 @@ def test_a_step_that_compiles_replaces_what_was_there():
     assert commands("c = 'a'", "c = 'b'; tool()", "os.system(c)", dialect=None, outcome=Outcome.UNKNOWN) == {"b"}
 
 
+def test_a_variable_that_was_never_bound_hides_no_function():
+    steps = "def f(): os.system('a')", "tool(); f = print", "f()"
+    assert commands(*steps, dialect=Dialect.LOCAL, outcome=Outcome.UNKNOWN) == {"a"}
+
+
 def test_final_answer_ends_a_step_that_ran():
     assert "a" in commands("c = 'a'; final_answer(1); c = 'b'", "os.system(c)")
 
