@@ -140,10 +140,17 @@ def invoke(m: Machine, function: Function, args: Sequence[Value], keywords: Keyw
     node = function.node
     variables = bind_arguments(m, function, args, keywords)
     if m.unit.may_yield and yields(node):
-        return lazy.make(m, lazy.GENERATOR, generate, function, tuple(variables.items()))
+        return _suspended(m, lazy.GENERATOR, generate, function, variables)
     if type(node) is ast.AsyncFunctionDef:
-        return lazy.make(m, lazy.COROUTINE, _complete, function, tuple(variables.items()))
+        return _suspended(m, lazy.COROUTINE, _complete, function, variables)
     return _run_body(m, function, variables)
+
+
+def _suspended(m: Machine, kind: str, producer: Any, function: Function, variables: dict[str, Value]) -> Value:
+    call = lazy.make(m, kind, producer, function, tuple(variables.items()))
+    # One place may call several functions, whose variables must not share a summary.
+    call.node = m.node, function.node
+    return call
 
 
 def _run_body(m: Machine, function: Function, variables: dict[str, Value]) -> Value:

@@ -1,6 +1,8 @@
 """Bad input, and work that must stay bounded. benchmarks/limits.py times the same programs."""
 
 import ast
+import subprocess
+import sys
 
 import pytest
 
@@ -117,3 +119,9 @@ def test_a_bom_and_crlf_change_nothing():
 )
 def test_merged_and_escaped_state_is_no_fault(program):
     assert commands(program) == {"a"}
+
+
+def test_folding_prints_no_warning():
+    program = "import codescan; print(codescan.scan(\"import os, re; os.system(re.sub('[[a]', 'b', 'a'))\").effects[0])"
+    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert (ran.stdout, ran.stderr) == ("runs `b`\n", "")

@@ -964,4 +964,15 @@ class A:
     def c(cls):
         return 'echo a'
 os.system(A.c)
+
+def one(word):
+    yield "echo " + word
+def two(first, second):
+    yield first + second
+made = []
+for letter in ask():
+    function, arguments = (one, ["a"]) if coin() else (two, ["echo ", "b"])
+    made.append(function(*arguments))
+for generator in made:
+    os.system(next(generator))
 """

@@ -2,6 +2,7 @@
 
 import re
 import struct
+import warnings
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -33,6 +34,9 @@ _REJECTIONS = (
     struct.error,
 )
 _SIGNATURE_MISMATCH = re.compile("keyword|positional|takes|expected at|missing")
+
+# What a library has to say about the step's arguments is not for the scan to print.
+warnings.filterwarnings("ignore", module=r"codescan\.analysis\.library\.")
 
 
 class TooCostly(Exception):
