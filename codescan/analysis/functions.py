@@ -247,7 +247,7 @@ def _summarise(m: Machine, place: object, inputs: tuple[Value, ...], body: Any) 
     m.weaken(summary)
 
     def once(summary: Obj = summary) -> None:
-        merged = [summary.slots[str(index)] for index in range(len(inputs))]
+        merged = [summary.slots.get(str(index), ABSENT) for index in range(len(inputs))]
         m.write(summary, "result", m.combine(merged, lambda *chosen: _enter(m, place, chosen, body)))
 
     try:

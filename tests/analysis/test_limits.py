@@ -125,3 +125,8 @@ def test_folding_prints_no_warning():
     program = "import codescan; print(codescan.scan(\"import os, re; os.system(re.sub('[[a]', 'b', 'a'))\").effects[0])"
     ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert (ran.stdout, ran.stderr) == ("runs `b`\n", "")
+
+
+def test_a_generator_that_reads_from_itself_is_no_fault():
+    effects = scan("g = (p for _ in tool(next(g)))\nnext(g)").effects
+    assert [effect for effect in effects if getattr(effect, "cause", None) is Cause.FAULT] == []
