@@ -327,3 +327,7 @@ def test_a_thread_does_not_see_the_path_that_never_started_it():
 def test_a_callback_in_a_long_loop_leaves_the_loop_exact():
     program = "for n in range(80):\n  table.apply(lambda row: row[n])\n  os.system(f'a {n}')"
     assert commands(program) == {f"a {n}" for n in range(80)}
+
+
+def test_a_property_of_the_class_depends_on_the_python_version():
+    assert commands("class A:\n  @classmethod\n  @property\n  def c(cls): return 'a'\nos.system(A.c)") == {"<?>"}

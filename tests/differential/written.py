@@ -958,13 +958,6 @@ class V(str, enum.Enum):
     B = 5
 os.system('echo ' + V.B.value * 2)
 
-class A:
-    @classmethod
-    @property
-    def c(cls):
-        return 'echo a'
-os.system(A.c)
-
 def one(word):
     yield "echo " + word
 def two(first, second):
