@@ -51,7 +51,6 @@ EXCEPTIONS = frozenset(
 
 _NO_BEHAVIOUR = frozenset({"builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol"})
 _ENUMS = frozenset({"enum.Enum", "enum.StrEnum", "enum.IntEnum"})
-_MIXINS = frozenset({"builtins.str", "builtins.int", "enum.StrEnum", "enum.IntEnum"})
 DATA_TYPES = frozenset(Ref(f"builtins.{name}") for name in ("str", "int", "list", "tuple", "dict"))
 NAMED_TUPLE = Ref("typing.NamedTuple")
 _TYPED_DICT = Ref("typing.TypedDict")
@@ -127,7 +126,7 @@ def shell(bases: Sequence[Value], attributes: dict[str, Value], node: object = N
     """A class with its ancestry, before anything that making it would run."""
     ancestors = [_as_ancestor(base) for base in bases if not (type(base) is Ref and base.name in _NO_BEHAVIOUR)]
     names = {base.name for base in ancestors if type(base) is Ref}
-    understood = _ENUMS | _MIXINS if names & _ENUMS else {NAMED_TUPLE.name, _TYPED_DICT.name}
+    understood = _ENUMS.union(enums.MIXINS) if names & _ENUMS else {NAMED_TUPLE.name, _TYPED_DICT.name}
     slots = {name: value for name, value in attributes.items() if type(value) is not Marker}
     lineage = _linearise(ancestors)
     owners = [slots, *(base.slots for base in lineage if type(base) is Class)]
@@ -161,7 +160,7 @@ def create(m: Machine, bases: Sequence[Value], attributes: dict[str, Value], key
     if NAMED_TUPLE in family:
         cls.slots.setdefault(records.GENERATED, cls.slots.get(FIELDS, ()))
     if any(type(base) is Ref and base.name in _ENUMS for base in family):
-        enums.make_members(m, cls, any(type(base) is Ref and base.name in _MIXINS for base in family))
+        enums.make_members(m, cls)
     return cls
 
 

@@ -1,6 +1,6 @@
 """Instances of the run's own classes: making them, and finding their attributes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from codescan.analysis import (
@@ -17,7 +17,7 @@ from codescan.analysis import (
 from codescan.analysis.fixpoint import unpredictably
 from codescan.analysis.lattice import join
 from codescan.analysis.library.registry import MODELS
-from codescan.analysis.machine import Machine, Thunk
+from codescan.analysis.machine import Machine
 from codescan.analysis.partial_text import has_holes
 from codescan.analysis.values import (
     ABSENT,
@@ -60,12 +60,12 @@ def lineage(cls: Class | None) -> list[Value]:
     return [cls, *(base for shape in options(cls.slots[ANCESTORS]) for held in shape for base in options(held))]
 
 
-def _class_of(obj: Obj) -> Class | None:
+def class_of(obj: Obj) -> Class | None:
     return obj if type(obj) is Class else obj.link
 
 
 def is_open(obj: Value) -> bool:
-    return ESCAPED in obj.slots or any(type(c) is Class and OPEN in c.slots for c in lineage(_class_of(obj)))
+    return ESCAPED in obj.slots or any(type(c) is Class and OPEN in c.slots for c in lineage(class_of(obj)))
 
 
 def is_enum_member(value: Value) -> bool:
@@ -90,20 +90,25 @@ def inherited(classes: Sequence[Value], name: str) -> list[Value]:
     return [*found, ABSENT]
 
 
+def defines(classes: Sequence[Value], name: str) -> bool:
+    """Whether any of `classes` may define `name`."""
+    return inherited(classes, name)[0] is not ABSENT
+
+
 def bound_to(m: Machine, receiver: Obj, attribute: Value) -> Value:
     """A class's attribute as it looks through `receiver`."""
     is_instance = type(receiver) is Instance
     if type(attribute) is Function:
         return Bound(attribute, (receiver,)) if is_instance else attribute
     if type(attribute) is Instance and (getter := special(m, attribute, "__get__")) is not None:
-        return calls.call(m, getter, [receiver if is_instance else None, _class_of(receiver)], {})
+        return calls.call(m, getter, [receiver if is_instance else None, class_of(receiver)], {})
     if type(attribute) is not Handle:
         return join(m, (attribute, UNKNOWN)) if ESCAPED in receiver.slots else attribute
     function = attribute.slots.get("_function")
     if attribute.kind == "staticmethod":
         return function
     if attribute.kind == "classmethod":
-        return Bound(function, (_class_of(receiver),))
+        return Bound(function, (class_of(receiver),))
     if attribute.kind in _FUNCTION_LIKE:
         return Bound(attribute, (receiver,)) if is_instance else attribute
     if attribute.kind == "method":
@@ -122,7 +127,7 @@ def get(m: Machine, obj: Obj, name: str, default: Value, classes: Sequence[Value
     """`classes` is where `super()` says to look."""
     escape_if_open(m, obj)
     own = options(obj.slots.get(name, ABSENT)) if type(obj) is Instance and classes is None else (ABSENT,)
-    found = inherited(lineage(_class_of(obj)) if classes is None else classes, name)
+    found = inherited(lineage(class_of(obj)) if classes is None else classes, name)
     if ABSENT not in own:
         winners = [attribute for attribute in found if hooks.beats_instance(attribute)]
         if not winners:
@@ -133,23 +138,17 @@ def get(m: Machine, obj: Obj, name: str, default: Value, classes: Sequence[Value
         if attribute is ABSENT:
             return _undefined(m, obj, name, default, is_set_elsewhere=len(own) > 1)
         if type(attribute) is Function and name in hooks.OF_THE_CLASS:
-            return attribute if name == "__new__" else Bound(attribute, (_class_of(obj),))
+            return attribute if name == "__new__" else Bound(attribute, (class_of(obj),))
         if hooks.is_computed(attribute) and (default is not ABSENT or special(m, obj, "__getattr__") is not None):
-            return m.branch(_computed_or_missing(m, obj, name, default, attribute))
+            # A property that raises AttributeError counts as missing.
+            missing = partial(_undefined, m, obj, name, default, is_set_elsewhere=True)
+            return m.or_if_raised(partial(bound_to, m, obj, attribute), missing)
         return bound_to(m, obj, attribute)
 
     paths = [partial(join, m, (option,)) for option in own if option is not ABSENT]
     if not paths and len(found) == 1:
         return from_class(found[0])
     return m.branch([*paths, *(partial(from_class, attribute) for attribute in found)])
-
-
-def _computed_or_missing(m: Machine, obj: Obj, name: str, default: Value, attribute: Value) -> Iterator[Thunk]:
-    """A property that raises AttributeError counts as missing."""
-    since = len(m.history)
-    yield partial(bound_to, m, obj, attribute)
-    if None in m.history[since:]:
-        yield partial(_undefined, m, obj, name, default, is_set_elsewhere=True)
 
 
 def _undefined(m: Machine, obj: Obj, name: str, default: Value, is_set_elsewhere: bool) -> Value:
@@ -160,12 +159,12 @@ def _undefined(m: Machine, obj: Obj, name: str, default: Value, is_set_elsewhere
         return calls.call(m, hook, [name], {})
     if name == "__init__" and not is_open(obj):
         return Bound(Ref("builtins.object.__init__"), (obj,))
-    if name == "__init__" and (sinks := _sinks_among(lineage(_class_of(obj)))):
+    if name == "__init__" and (sinks := _sinks_among(lineage(class_of(obj)))):
         return join(m, sinks)
     if DATA in obj.slots:
         # A named tuple or an enum has more such names than its built-in type.
         return attributes.get(m, obj.slots[DATA], name, UNKNOWN if name.startswith("_") else default)
-    has_library_base = any(type(cls) is not Class for cls in lineage(_class_of(obj)))
+    has_library_base = any(type(cls) is not Class for cls in lineage(class_of(obj)))
     if is_open(obj) or (not is_set_elsewhere and (name.startswith("_") or has_library_base)):
         escape.escape(m, obj)
         return m.unknown()
@@ -189,7 +188,7 @@ def special(m: Machine, obj: Obj, name: str) -> Value | None:
 
 
 def attribute_names(obj: Obj) -> list[str]:
-    owners = [obj, *(cls for cls in lineage(_class_of(obj)) if type(cls) is Class)]
+    owners = [obj, *(cls for cls in lineage(class_of(obj)) if type(cls) is Class)]
     return sorted({name for owner in owners for name, _ in owner.members()})
 
 
@@ -216,7 +215,7 @@ def instantiate(m: Machine, cls: Class, args: Sequence[Value], keywords: Keyword
     if made is not ABSENT:
         return made
     family = lineage(cls)
-    if hooks.is_plain(cls) and inherited(family, "__new__") != [ABSENT]:
+    if hooks.is_plain(cls) and defines(family, "__new__"):
         made = calls.call(m, get(m, cls, "__new__", ABSENT), (cls, *args), keywords)
         return m.each(made, partial(_initialise_if_own, m, cls, args, keywords))
     instance = m.adopt(Instance("instance", {}, m.node, cls))
@@ -236,7 +235,7 @@ def instantiate(m: Machine, cls: Class, args: Sequence[Value], keywords: Keyword
     m.each(join(m, inherited(family, "__init__")), initialise)
     if opened:
         escape.escape(m, instance)
-        if inherited(family, "__new__")[0] is not ABSENT or any(c is UNKNOWN for c in family):
+        if defines(family, "__new__") or any(c is UNKNOWN for c in family):
             calls.call_unknown(m, args, keywords)
             return join(m, (instance, UNKNOWN))
     else:
@@ -298,7 +297,7 @@ def get_item(m: Machine, obj: Obj, key: Value) -> Value:
     if type(obj) is Class:
         if enums.MEMBERS in obj.slots:
             return attributes.get_by_name(m, obj, key)
-        is_hooked = inherited(lineage(obj), "__class_getitem__") != [ABSENT]
+        is_hooked = defines(lineage(obj), "__class_getitem__")
         return calls.call_method(m, obj, "__class_getitem__", key) if is_hooked else obj
     if (method := special(m, obj, "__getitem__")) is not None:
         return calls.call(m, method, [key], {})

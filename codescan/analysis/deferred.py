@@ -9,6 +9,8 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from msgspec import Struct, field
+
 from codescan.analysis import escape, lazy, world
 from codescan.analysis.fixpoint import BOOKKEEPING, could_matter, once_at_any_time, unpredictably
 from codescan.analysis.lattice import covers, join, merge_shapes
@@ -95,17 +97,24 @@ def _is_same_work(m: Machine, earlier: Value, work: Value) -> bool:
     return earlier.node is work.node and earlier.link is work.link and not earlier.slots and not work.slots
 
 
+class _Runs(Struct):
+    """What is known of one future's runs so far. It is not undone with a path."""
+
+    reads: set[Hashable]
+    last: int = 0
+    """How long the history was after the latest."""
+    seen: dict[Slot, dict[int, Value]] = field(default_factory=dict)
+    """For a thread or a task, the values with which it has been run."""
+    widened: set[Hashable] = field(default_factory=set)
+    """What it has widened since it read it. Then even a write that adds nothing may be news to it."""
+
+
 class Deferred:
     def __init__(self, m: Machine) -> None:
         self._m = m
         self._pending = Obj(BOOKKEEPING, {})
         """The futures by place. They are in the store, so that one exists only on the paths that started it."""
-        self._reads: dict[Handle, set[Hashable]] = {}
-        self._last_run: dict[Handle, int] = {}
-        self._seen: dict[Handle, dict[Slot, dict[int, Value]]] = {}
-        """For a thread or a task, the values with which it has been run."""
-        self._changed_itself: dict[Handle, set[Hashable]] = {}
-        """What it has widened since it read it. Then even a write that adds nothing may be news to it."""
+        self._runs: dict[Handle, _Runs] = {}
         self._own_writes: set[int] = set()
         self._watched: set[Hashable] = set()
         self._cursor = len(m.history)
@@ -148,18 +157,18 @@ class Deferred:
 
     def _note_run(self, future: Handle, mark: int, has_settled: bool) -> None:
         m = self._m
-        reads = self._reads.setdefault(future, {m.process, world.environ(m)})
+        runs = self._runs.setdefault(future, _Runs({m.process, world.environ(m)}))
         footprint = lazy.reachable(m, future.slots[_WORK])
-        reads.update(_watch_key(*slot) for slot in footprint)
+        runs.reads.update(_watch_key(*slot) for slot in footprint)
         for (obj, key), value in footprint.items() if future.slots[_REPEATS] is not True else ():
             if value is not ABSENT and (not key.startswith("<") or (key is ITEMS and type(obj) is Box)):
-                self._seen.setdefault(future, {}).setdefault((obj, key), {})[id(value)] = value
+                runs.seen.setdefault((obj, key), {})[id(value)] = value
         before = {(obj, key): old for obj, key, old, _ in reversed(m.trail[mark:]) if (obj, key) in footprint}
-        self._changed_itself[future] = {
+        runs.widened = {
             _watch_key(*slot) for slot, old in before.items() if not has_settled and not covers(m, old, footprint[slot])
         }
-        self._watched |= reads
-        self._last_run[future] = len(m.history)
+        self._watched |= runs.reads
+        runs.last = len(m.history)
 
     def catch_up(self) -> None:
         m = self._m
@@ -177,7 +186,7 @@ class Deferred:
     def finish(self) -> None:
         """A later step may put anything in a queue that a running thread reads."""
         self.catch_up()
-        read = set().union(*(self._reads[future] for future in self._futures() if future in self._reads))
+        read = set().union(*(self._runs[future].reads for future in self._futures() if future in self._runs))
         queues = [key for key in read if type(key) is Handle and key.kind.endswith(QUEUE)]
         escape.escape(self._m, tuple(sorted(queues, key=lambda queue: queue.born)))
         self.catch_up()
@@ -198,7 +207,7 @@ class Deferred:
             obj, key, old, new = write
             watched, whole = _watch_key(obj, key), (obj, lazy.ANY_VARIABLE)
             if obj is self._pending:
-                if not key.startswith(WEAK) and not self._reads.keys() >= {*present_options(new)}:
+                if not key.startswith(WEAK) and not self._runs.keys() >= {*present_options(new)}:
                     written[obj] = index
             elif (watched in self._watched or whole in self._watched) and could_matter(obj, key):
                 written[watched] = written[whole] = index
@@ -211,10 +220,10 @@ class Deferred:
         if not written:
             return []
 
-        def missed_by(future: Handle) -> Iterator[Hashable]:
+        def missed_by(runs: _Runs) -> Iterator[Hashable]:
             for key in written:
-                at = written[key] if key in self._changed_itself[future] else changed.get(key, -1)
-                if at >= self._last_run[future] and key in self._reads[future]:
+                at = written[key] if key in runs.widened else changed.get(key, -1)
+                if at >= runs.last and key in runs.reads:
                     yield key
 
         stale = []
@@ -222,9 +231,9 @@ class Deferred:
         futures = self._futures()
         self._m.spend(len(futures) // 4)
         for future in futures:
-            if future not in self._reads:  # The summary of those that a loop made has never run.
+            if future not in self._runs:  # The summary of those that a loop made has never run.
                 stale.append(future)
-            elif missed := [*missed_by(future)]:
+            elif missed := [*missed_by(self._runs[future])]:
                 stale.append(future)
                 sharers.update(missed)
         # Otherwise each worker that adds to a common list would have all the earlier ones run again.
@@ -253,8 +262,8 @@ class Deferred:
     def _mix_old_with_new(self, futures: list[Handle]) -> dict[Slot, tuple[Value, Value]]:
         """A thread may read a slot before it changes, and again after. Returns what each held, and now holds."""
         mixed: dict[Slot, tuple[Value, Value]] = {}
-        for future in futures:
-            for (obj, key), earlier in self._seen.get(future, {}).items():
+        for runs in filter(None, map(self._runs.get, futures)):
+            for (obj, key), earlier in runs.seen.items():
                 now = obj.slots.get(key, ABSENT)
                 if now is not ABSENT and earlier.keys() != {id(now)} and not is_weak(obj, key):
                     either = join(self._m, [now, *earlier.values()])

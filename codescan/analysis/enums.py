@@ -20,6 +20,7 @@ from codescan.analysis.values import (
 from codescan.holes import ANY
 
 MEMBERS = "<members>"
+MIXINS = {"builtins.str": str, "enum.StrEnum": str, "builtins.int": int, "enum.IntEnum": int}
 _STR_ENUM = Ref("enum.StrEnum")
 _AUTO = "automatic value"
 
@@ -37,13 +38,14 @@ def _automatic(cls: Class, name: str, earlier: list[Instance]) -> Value:
     return UNKNOWN if not is_counting or Ref("builtins.str") in classes.lineage(cls) else max(values, default=0) + 1
 
 
-def make_members(m: Machine, cls: Class, is_also_data: bool) -> None:
+def make_members(m: Machine, cls: Class) -> None:
     members: list[Instance] = []
-    data_type = str if {_STR_ENUM, Ref("builtins.str")} & {*classes.lineage(cls)} else int
+    mixed_in = {MIXINS.get(base.name) for base in classes.lineage(cls) if type(base) is Ref}
+    data_type = str if str in mixed_in else int if int in mixed_in else None
     for name, value in cls.members():
         if type(value) is Handle and value.kind == _AUTO:
             value = _automatic(cls, name, members)
-        if is_also_data and not name.startswith("_") and type(value) in ATOMS and type(value) is not data_type:
+        if data_type and not name.startswith("_") and type(value) in ATOMS and type(value) is not data_type:
             value = UNKNOWN  # It is converted.
         if not name.startswith("_") and type(value) not in (Function, Handle):
             # A second name for the same value is only an alias.
@@ -55,7 +57,7 @@ def make_members(m: Machine, cls: Class, is_also_data: bool) -> None:
             m.spend(len(twins))
             slots = {"name": name_read, "value": value, classes.MEMBER: True}
             members.append(
-                m.adopt(Instance("instance", slots | ({classes.DATA: value} if is_also_data else {}), m.node, cls))
+                m.adopt(Instance("instance", slots | ({classes.DATA: value} if data_type else {}), m.node, cls))
             )
             cls.slots[name] = members[-1]
     cls.slots[MEMBERS] = tuple(members)

@@ -17,7 +17,7 @@ _HOOKS = frozenset({*OF_THE_CLASS, *OF_OBJECT, *_OF_DESCRIPTORS})
 
 
 def _defines(value: Value, method: str) -> bool:
-    return type(value) is Instance and classes.inherited(classes.lineage(value.link), method) != [ABSENT]
+    return type(value) is Instance and classes.defines(classes.lineage(value.link), method)
 
 
 def is_descriptor(attribute: Value) -> bool:
@@ -34,7 +34,7 @@ def is_hook(name: str, held: Value) -> bool:
 
 def is_plain(obj: Obj) -> bool:
     """Whether all of its behaviour is in the run's own classes, and is followed."""
-    family = classes.lineage(obj if type(obj) is Class else obj.link)
+    family = classes.lineage(classes.class_of(obj))
     return all(type(cls) is Class and classes.OPEN not in cls.slots for cls in family)
 
 
@@ -61,7 +61,7 @@ def announce(m: Machine, cls: Class, keywords: Keywords) -> None:
         if any(map(is_descriptor, options(held))):
             m.each(held, partial(set_name, name))
     ancestors = classes.lineage(cls)[1:]
-    if classes.inherited(ancestors, "__init_subclass__") != [ABSENT]:
+    if classes.defines(ancestors, "__init_subclass__"):
         calls.call(m, classes.get(m, cls, "__init_subclass__", ABSENT, ancestors), [], keywords)
     else:
         escape.escape(m, tuple(keywords.values()))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
@@ -243,6 +243,17 @@ class Machine(Store):
 
     def perhaps(self, path: Thunk) -> None:
         self.branch((path, nothing))
+
+    def or_if_raised(self, path: Thunk, otherwise: Thunk) -> Value:
+        """Take `path`, and `otherwise` too if anything on it may raise."""
+
+        def paths() -> Iterator[Thunk]:
+            since = len(self.history)
+            yield path
+            if None in self.history[since:]:
+                yield otherwise
+
+        return self.branch(paths())
 
     def each(self, value: Value, then: Callable[[Value], Value]) -> Value:
         if type(value) is not OneOf:

@@ -30,13 +30,19 @@ GENERATED = "<generated fields>"
 _BY_NAME = "<keyword only>"
 
 
-def _own_fields(cls: Class) -> list[str]:
-    return [name for shape in present_options(cls.slots.get(GENERATED, ABSENT)) for name in shape]
+def _declared_by(cls: Class) -> dict[str, Class]:
+    """Each field in order, with the nearest class that declares it."""
+    family = [ancestor for ancestor in reversed(classes.lineage(cls)) if type(ancestor) is Class]
+    return {
+        name: ancestor
+        for ancestor in family
+        for shape in present_options(ancestor.slots.get(GENERATED, ABSENT))
+        for name in shape
+    }
 
 
 def field_names(cls: Class) -> tuple[str, ...]:
-    family = [ancestor for ancestor in reversed(classes.lineage(cls)) if type(ancestor) is Class]
-    return tuple(dict.fromkeys(name for ancestor in family for name in _own_fields(ancestor)))
+    return tuple(_declared_by(cls))
 
 
 def _default(m: Machine, cls: Class, attribute: Value) -> Value:
@@ -52,11 +58,11 @@ def _field_values(m: Machine, cls: Class, args: Sequence[Value], keywords: Keywo
     pending = list(args[: leading(args)])[::-1]
     uncounted = [element(item) for item in args[leading(args) :]] + ([keywords[ANY]] if ANY in keywords else [])
     values = {}
-    for name in field_names(cls):
+    for name, owner in _declared_by(cls).items():
         default = join(m, classes.inherited(family, name))
         is_by_name = default.slots["_by_name"] if type(default) is Handle and default.kind == "field" else None
         if is_by_name is None:
-            is_by_name = _BY_NAME in next(one for one in family if name in _own_fields(one)).slots
+            is_by_name = _BY_NAME in owner.slots
         if pending and not is_by_name:
             values[name] = pending.pop()
         elif name in keywords:
@@ -105,9 +111,7 @@ def _dataclass(m: Machine, cls: Value = None, /, **settings: Value) -> Value:
     if settings.get("kw_only"):
         m.write(cls, _BY_NAME, True)
     for name in ("repr", "eq"):  # The generated method hides an inherited one.
-        is_inherited = f"__{name}__" not in cls.slots and classes.inherited(classes.lineage(cls), f"__{name}__") != [
-            ABSENT
-        ]
+        is_inherited = f"__{name}__" not in cls.slots and classes.defines(classes.lineage(cls), f"__{name}__")
         if is_inherited and settings.get(name, True):
             m.write(cls, f"__{name}__", m.handle("method", _function=UNKNOWN))
     if "__init__" not in cls.slots and init:

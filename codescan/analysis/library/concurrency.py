@@ -1,6 +1,6 @@
 """Threads, pools, timers and tasks. What they run is followed, as code that may run at any time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from codescan.analysis import (
@@ -18,7 +18,7 @@ from codescan.analysis import (
 from codescan.analysis.deferred import FUTURE, RESULT, STARTED
 from codescan.analysis.library.ordering import mapped
 from codescan.analysis.library.registry import ALIASES, MODELS, model, returns
-from codescan.analysis.machine import Machine, Thunk
+from codescan.analysis.machine import Machine
 from codescan.analysis.values import (
     ABSENT,
     MAYBE,
@@ -65,9 +65,7 @@ def _result(m: Machine, future: Handle, /, timeout: Value = None) -> Value:
 
 def _results(m: Machine, futures: Value) -> Box:
     """A list of their results."""
-    if m.deferred:
-        m.deferred.catch_up()
-    m.may_raise()
+    deferred.wait_for(m, None)
     results = m.box("list", ())
 
     def add(future: Handle) -> None:
@@ -255,13 +253,7 @@ def _task(m: Machine, awaitable: Value, /, **settings: Value) -> Value:
 
 
 def _result_or_error(m: Machine, awaitable: Value) -> Value:
-    def outcomes() -> Iterator[Thunk]:
-        since = len(m.history)
-        yield partial(expressions.awaited, m, awaitable)
-        if None in m.history[since:]:
-            yield partial(exceptions.current, m)
-
-    return m.branch(outcomes())
+    return m.or_if_raised(partial(expressions.awaited, m, awaitable), partial(exceptions.current, m))
 
 
 @model("asyncio", "gather", splits=False)

@@ -19,9 +19,9 @@ from codescan.analysis.concrete import keeps
 from codescan.analysis.library.iterators import (
     adapter,
     all_begun,
-    all_of,
     collected,
     columns_of,
+    filtering,
     mapped,
     passes_test,
     star_mapped,
@@ -60,15 +60,6 @@ def _zipped_longest(m: Machine, fill: Value, *iterables: Value) -> Items:
 @model("itertools", "zip_longest")
 def _zip_longest(m: Machine, /, *iterables: Value, fillvalue: Value = None) -> Value:
     return lazy.make(m, lazy.ADAPTER, _zipped_longest, fillvalue, *all_begun(m, iterables))
-
-
-def _rejected(m: Machine, predicate: Value, iterable: Value) -> Value:
-    return collected(
-        m,
-        predicate,
-        iterable,
-        lambda item, give: m.choose(passes_test(m, predicate, item), nothing, partial(give, item)),
-    )
 
 
 def _split_where_false(m: Machine, predicate: Value, iterable: Value) -> tuple[Items, Items]:
@@ -187,7 +178,7 @@ def _product(m: Machine, /, *iterables: Value, repeat: Value = 1) -> Value:
 
 
 model("itertools", "chain")(lambda m, /, *iterables: lazy.make(m, lazy.GENERATOR, _chained, iterables))
-adapter("itertools", "filterfalse", _rejected, lazy.GENERATOR)
+adapter("itertools", "filterfalse", filtering(keeps_passing=False), lazy.GENERATOR)
 adapter("itertools", "starmap", star_mapped, lazy.GENERATOR)
 adapter("itertools", "accumulate", _accumulated, lazy.GENERATOR)
 adapter("itertools", "takewhile", lambda m, test, iterable: _split_where_false(m, test, iterable)[0], lazy.GENERATOR)
@@ -245,4 +236,4 @@ def _group_by(m: Machine, /, iterable: Value, key: Value = None) -> Value:
 def _tee(m: Machine, iterable: Value, n: Value = 2, /) -> Value:
     if type(n) is not int or not 0 <= n <= 8 or type(iterable) not in (str, tuple, bytes, range):
         return calls.call_unknown(m, (iterable,), {})
-    return tuple(lazy.make(m, lazy.ADAPTER, all_of, iterable) for _ in range(n))
+    return tuple(lazy.make(m, lazy.ADAPTER, iteration.items_of, iterable) for _ in range(n))

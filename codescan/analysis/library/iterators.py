@@ -167,21 +167,19 @@ def passes_test(m: Machine, predicate: Value, item: Value) -> bool | None:
     return conditions.truth(m, item if predicate is None else calls.call(m, predicate, [item], {}))
 
 
-def _filtered(m: Machine, predicate: Value, iterable: Value) -> Value:
-    return collected(
-        m,
-        predicate,
-        iterable,
-        lambda item, give: m.choose(passes_test(m, predicate, item), partial(give, item), nothing),
-    )
+def filtering(keeps_passing: bool) -> Callable[..., Value]:
+    def produce(m: Machine, predicate: Value, iterable: Value) -> Value:
+        def visit(item: Value, give: Callable[[Value], None]) -> None:
+            keep = partial(give, item)
+            m.choose(passes_test(m, predicate, item), *((keep, nothing) if keeps_passing else (nothing, keep)))
+
+        return collected(m, predicate, iterable, visit)
+
+    return produce
 
 
 adapter("builtins", "enumerate", _enumerated)
-adapter("builtins", "filter", _filtered, lazy.GENERATOR)
-
-
-def all_of(m: Machine, iterable: Value) -> Value:
-    return iteration.items_of(m, iterable)
+adapter("builtins", "filter", filtering(keeps_passing=True), lazy.GENERATOR)
 
 
 def _until(m: Machine, function: Value, sentinel: Value) -> Value:
@@ -210,7 +208,7 @@ def _iter(m: Machine, iterable: Value, sentinel: Value = ABSENT, /) -> Value:
         return lazy.make(m, lazy.GENERATOR, _until, iterable, sentinel)
     if type(iterable) is Instance:
         iterable = iteration.iterable_behind(m, iterable)
-    return iterable if type(iterable) is Lazy else lazy.make(m, lazy.ADAPTER, all_of, iterable)
+    return iterable if type(iterable) is Lazy else lazy.make(m, lazy.ADAPTER, iteration.items_of, iterable)
 
 
 @model("builtins", "<iterate>")

@@ -175,8 +175,10 @@ def _as_bytes(result: Value) -> Value:
 
 
 def _keeping_bytes(of_text: Callable[..., Value]) -> Callable[..., Value]:
+    row = Model(of_text, False, False)
+
     def run(m: Machine, /, *args: Value, **keywords: Value) -> Value:
-        result = calls.apply(m, Model(of_text, False, False), args, keywords)
+        result = calls.apply(m, row, args, keywords)
         return m.each(result, _as_bytes) if bytes in map(type, (*args, *keywords.values())) else result
 
     return run
