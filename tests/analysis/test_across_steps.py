@@ -139,11 +139,14 @@ def test_reads_the_live_state(earlier, step):
 
 
 @pytest.mark.parametrize(
-    ("earlier", "step"),
-    [("m = map(subprocess.run, [['echo']])", "list(m)"), ("big = [0] * 10000 + [subprocess.run]", "big[-1](['echo'])")],
+    ("earlier", "step", "expected"),
+    [
+        ("m = map(subprocess.run, [['echo']])", "list(m)", {"[code]", "<?> <?...>", "<?> -c <?> <?...>"}),
+        ("big = [0] * 10000 + [subprocess.run]", "big[-1](['echo'])", {"[code]"}),
+    ],
 )
-def test_live_state_that_cannot_be_read_is_unresolved(earlier, step):
-    assert "[code]" in live_commands(earlier, step)
+def test_live_state_that_cannot_be_read_is_unresolved(earlier, step, expected):
+    assert live_commands(earlier, step) == expected
 
 
 @pytest.mark.parametrize(

@@ -331,3 +331,8 @@ def test_a_callback_in_a_long_loop_leaves_the_loop_exact():
 
 def test_a_property_of_the_class_depends_on_the_python_version():
     assert commands("class A:\n  @classmethod\n  @property\n  def c(cls): return 'a'\nos.system(A.c)") == {"<?>"}
+
+
+def test_a_descriptor_that_drops_a_value_leaves_no_command():
+    program = "class D:\n  def __set__(self, o, v): pass\nclass A: c = D()\na = A()\na.c = 'a'"
+    assert commands(f"{program}\ntry: os.system(a.c)\nexcept TypeError: os.system('b')") == {"b"}

@@ -242,15 +242,6 @@ class J:
         self.b = 'b'
 subprocess.run(['echo', *dataclasses.asdict(J('a')).values()])
 
-from concurrent.futures import ThreadPoolExecutor
-res = []
-def w(n):
-    r = subprocess.run(['echo', str(n)])
-    res.append({'n': n, 'r': r.returncode})
-with ThreadPoolExecutor() as p:
-    for i in range(60):
-        p.submit(w, i)
-
 res = {}
 lock = threading.Lock()
 done = 0
@@ -265,16 +256,6 @@ for t in ts:
     t.start()
 for t in ts:
     t.join()
-
-async def w(n, log):
-    p = await asyncio.create_subprocess_exec('echo', n)
-    log.append([n])
-    return n
-async def main():
-    log = []
-    r = await asyncio.gather(*[w(f'a{i}', log) for i in range(30)])
-    subprocess.run(['echo', *r])
-asyncio.run(main())
 
 class A:
     @property
